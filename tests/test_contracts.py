@@ -147,18 +147,24 @@ def convert(value, container):
 CONTAINERS = ["array", "list", "polars", "pyarrow", "nullable"]
 
 
-def numbers(result):
-    """Return the numbers in any result, in a fixed order."""
+def numbers(result, names=True):
+    """Return the numbers in any result, in a fixed order.
+
+    Without `names`, those that are only a label or a group are left out.
+    """
+    left_out = ["attribute"] + (
+        [] if names else ["group", "positive_class", "reference"]
+    )
     if isinstance(result, pd.DataFrame):
         # An attribute is called by its name or else by its position.
-        result = result.drop(columns="attribute", errors="ignore")
+        result = result.drop(columns=left_out, errors="ignore")
         return result.select_dtypes("number").to_numpy(float).ravel().tolist()
     if isinstance(result, Real | np.ndarray | pd.Series):
         return np.ravel(result).astype(float).tolist()
     if is_dataclass(result) or type(result).__module__.startswith("sklearn_fairens"):
         result = vars(result)
-    values = result.values() if isinstance(result, dict) else ()
-    return [number for value in values for number in numbers(value)]
+    parts = result.items() if isinstance(result, dict) else ()
+    return [n for key, v in parts if key not in left_out for n in numbers(v, names)]
 
 
 @each("function", FUNCTIONS)

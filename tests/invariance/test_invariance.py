@@ -1,0 +1,220 @@
+"""What must not change a result, for every public name, present or future.
+
+Two results are compared by the mean difference of their outputs on new rows, which for
+decisions is the share that differ, and by the largest difference of their figures.
+"""
+
+import io
+import warnings
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from numpy.testing import assert_allclose
+from sklearn import config_context
+
+from ..test_contracts import output
+from .subjects import ESTIMATORS, MEASURES, N_ROWS, make_data, with_text
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+# Tolerances for outputs and for figures.
+ROUNDING = 1e-6, 1e-6
+# A row that lies exactly on a tree's threshold can round to either side.
+TIED_ROWS = 0.005, 0.005
+# Other rows fall in each fold or batch, which changes a fit as another seed does.
+ANOTHER_SEED = 0.25, 0.05
+# The noise floor is simulated group by group, and class by class.
+SIMULATED = 0, 0.01
+
+# Each exception: the contract, the start of the subject's name, and the reason.
+EXCEPTIONS = {
+    ("groups", "FaUCIClassifier"): "A network takes numbers, so X can't hold text.",
+}
+
+PLAIN = make_data()
+WEIGHTED = replace(PLAIN, weights=np.random.default_rng(0).uniform(0.3, 3, N_ROWS))
+SUBJECTS = [*ESTIMATORS, *MEASURES]
+
+
+def each(subjects):
+    return pytest.mark.parametrize("subject", subjects, ids=lambda s: s.name)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@cache
+def expected(subject, weighted=False):
+    return subject.run(WEIGHTED if weighted else PLAIN)
+
+
+def assert_same(result, other, tolerances, what="", in_order=True):
+    (outputs, figures), (own_outputs, own_figures) = result, other
+    if len(outputs):
+        assert np.abs(outputs - own_outputs).mean() <= tolerances[0], what
+    if not in_order:
+        figures, own_figures = np.sort(figures), np.sort(own_figures)
+    assert_allclose(figures, own_figures, rtol=0, atol=tolerances[1], err_msg=str(what))
+
+
+def skip_exceptions(contract, subject):
+    for (own, name), reason in EXCEPTIONS.items():
+        if own == contract and subject.name.startswith(name):
+            pytest.skip(reason)
+
+
+@each([subject for subject in SUBJECTS if subject.takes_weights])
+def test_the_scale_of_the_weights(subject):
+    for scale in 1e-6, 1e6:
+        result = subject.run(replace(WEIGHTED, weights=scale * WEIGHTED.weights))
+        assert_same(result, expected(subject, weighted=True), ROUNDING, scale)
+
+
+@each([subject for subject in SUBJECTS if subject.takes_weights])
+def test_equal_weights_are_no_weights(subject):
+    if subject.name in ("audit", "fairness_report"):
+        pytest.skip("With any weights, an audit gains a column and a report loses HFM.")
+    result = subject.run(replace(PLAIN, weights=np.full(N_ROWS, 1 / N_ROWS)))
+    assert_same(result, expected(subject), ROUNDING)
+
+
+UNITS = {
+    # As an income in cents, and a time in seconds since 1970.
+    "large": PLAIN.X.assign(age=1e8 * PLAIN.X["age"], x0=PLAIN.X["x0"] + 1.7e9),
+    "small": PLAIN.X.assign(age=1e-9 * PLAIN.X["age"], x0=1e-9 * PLAIN.X["x0"]),
+}
+
+
+@each(SUBJECTS)
+def test_the_unit_and_origin_of_a_column(subject):
+    tolerances = TIED_ROWS if subject in ESTIMATORS else ROUNDING
+    if subject.name.startswith("FaUCIClassifier"):
+        # It standardises these columns exactly, and the plain ones are only nearly so.
+        tolerances = 0.03, 0.01
+    for name, X in UNITS.items():
+        result = subject.run(replace(PLAIN, X=X))
+        assert_same(result, expected(subject), tolerances, name)
+
+
+def orders():
+    X, y, _ = PLAIN.rows()
+    yield "shuffled", np.random.default_rng(0).permutation(N_ROWS)
+    yield "sorted", np.lexsort((X["x0"], y, X["sex"]))
+    yield "periodic", np.lexsort((y, y.groupby(y).cumcount()))
+
+
+@each(SUBJECTS)
+def test_the_order_of_the_rows(subject):
+    tolerances = ROUNDING
+    if subject in ESTIMATORS and subject.learners != "frozen":
+        tolerances = ANOTHER_SEED if hasattr(subject.kind, "predict") else ROUNDING
+    if subject.name == "unfairness_importance":
+        tolerances = 0, 0.12  # It shuffles each column once.
+    for name, order in orders():
+        result = subject.run(replace(PLAIN, order=order))
+        assert_same(result, expected(subject), tolerances, name)
+
+
+def spelt(values, spellings):
+    return values.map(dict(enumerate(spellings)))
+
+
+LABELS = {
+    "text": replace(PLAIN, y=spelt(PLAIN.y, ["no", "yes"]), pos_label="yes"),
+    "booleans": replace(PLAIN, y=PLAIN.y == 1, pos_label=True),
+    "reversed": replace(
+        PLAIN,
+        y=spelt(PLAIN.y, ["refused", "hired"]).astype("category"),
+        pos_label="hired",
+    ),
+}
+GROUPS = {
+    "text": ("f", "m"),
+    "fractions": (-0.97, 1.03),
+    "reversed": ("woman", "man"),
+}
+GROUPS = {
+    name: replace(PLAIN, X=PLAIN.X.assign(sex=spelt(PLAIN.X["sex"], own)), groups=own)
+    for name, own in GROUPS.items()
+}
+
+
+@each(SUBJECTS)
+def test_the_spelling_of_the_labels(subject):
+    for name, data in LABELS.items():
+        # Splits, first weights and simulations go through the classes in their order.
+        loose = ANOTHER_SEED if subject in ESTIMATORS else SIMULATED
+        tolerances = loose if name == "reversed" else ROUNDING
+        assert_same(subject.run(data), expected(subject), tolerances, name)
+
+
+@each(SUBJECTS)
+def test_the_spelling_of_the_groups(subject):
+    skip_exceptions("groups", subject)
+    for name, data in GROUPS.items():
+        tolerances = SIMULATED if name == "reversed" else ROUNDING
+        if subject.name.endswith("default") and hasattr(subject.kind, "predict"):
+            # With dummies in place of a number, a forest draws other splits.
+            tolerances = ANOTHER_SEED
+        result = subject.run(data)
+        assert_same(result, expected(subject), tolerances, name, name != "reversed")
+
+
+def through_csv(table):
+    return pd.read_csv(io.StringIO(table.to_csv(index=False)))
+
+
+@each(ESTIMATORS)
+def test_one_row_at_a_time_from_a_csv_file(subject):
+    data = PLAIN
+    if (
+        subject.learners == "default"
+        and "estimator" in subject.kind._parameter_constraints
+    ):
+        data = with_text(data)
+        data = replace(data, X=data.X.assign(sex=spelt(data.X["sex"], ["1", "2"])))
+    model, X = subject.fit(data), data.new_rows()[0][:8]
+
+    def result(rows):
+        if hasattr(model, "transform"):
+            return np.asarray(model.transform(rows)["proxy"])
+        return output(model, rows)
+
+    with warnings.catch_warnings(action="error"):
+        alone = [result(through_csv(X[i : i + 1])) for i in range(len(X))]
+    assert_allclose(np.concatenate(alone), result(X), atol=1e-9)
+
+
+@each(MEASURES)
+def test_a_measure_of_rows_from_a_csv_file(subject):
+    result = subject.run(replace(PLAIN, X=through_csv(PLAIN.X)))
+    assert_same(result, expected(subject), ROUNDING)
+
+
+@each(SUBJECTS)
+@pytest.mark.parametrize("frames", ["pandas", "polars"])
+def test_the_output_that_transformers_are_set_to(subject, frames):
+    data, plain = PLAIN, expected(subject)
+    if getattr(subject, "learners", "") == "default":
+        data = (
+            GROUPS["text"]
+            if "estimator" in subject.kind._parameter_constraints
+            else data
+        )
+        plain = subject.run(data)
+    with (
+        config_context(transform_output=frames),
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
+        assert_same(subject.run(data), plain, ROUNDING)
+    foreign = [w for w in caught if not w.category.__module__.startswith("sklearn_fai")]
+    assert [
+        str(w.message) for w in foreign if "still falling" not in str(w.message)
+    ] == []
