@@ -4,10 +4,12 @@ import inspect
 import io
 import pickle
 
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import OneHotEncoder
 
 from sklearn_fairens import (
     EPAFPruner,
@@ -18,6 +20,7 @@ from sklearn_fairens import (
     POAFPruner,
     metrics,
 )
+from sklearn_fairens._members import default_forest
 from sklearn_fairens.criteria import (
     Difference,
     DiscriminativeRisk,
@@ -40,7 +43,6 @@ RELEASED = {
         _committee_ _sensitive_names_ classes_ estimators_ feature_names_in_
         n_features_in_ weights_
     """,
-    "ensemble._defaults.missing_as_nan": "",
     "ensemble._epaf.EPAFPruner": """
         _committee_ _sensitive_names_ accuracy_weight change_probability classes_
         ensemble_error_ ensemble_unfairness_ error_ estimator estimators_
@@ -141,7 +143,6 @@ def test_the_stored_layout_is_the_released_one(data):
         FaUCIClassifier((4,), max_iter=2),
     ]
     models = [model.set_params(sensitive_columns="sex").fit(X, y) for model in models]
-    on_text = EPAFPruner(sensitive_columns="sex").fit(X.assign(job="clerk"), y)
     others = [
         metrics.make_fairness_scorer("discriminative_risk", sensitive_columns="sex"),
         best_within_limits("accuracy"),
@@ -150,16 +151,24 @@ def test_the_stored_layout_is_the_released_one(data):
         metrics.set_distance(X, sensitive_columns="sex"),
     ]
     recorder = Recorder(file := io.BytesIO())
-    recorder.dump((models, others, on_text))
+    recorder.dump((models, others))
     assert recorder.fields == {
         find(path): set(f"{fields} {ADDED.get(path, '')}".split()) - MIGRATED
         for path, fields in RELEASED.items()
     }
 
-    opened, (scorer, *_), _ = pickle.loads(file.getvalue())
+    opened, (scorer, *_) = pickle.loads(file.getvalue())
     for model, again in zip(models, opened, strict=True):
         assert_array_equal(again.predict_proba(X), model.predict_proba(X))
         assert scorer(again, X) == others[0](model, X)
+
+
+@pytest.mark.parametrize("module", ["ensemble._defaults", "_members._defaults"])
+def test_a_released_default_estimator_takes_a_blank_field(module):
+    read = find(f"{module}.missing_as_nan")
+    encoder = OneHotEncoder().fit(read(pd.DataFrame({"job": ["cook", None]})))
+    blank = read(pd.DataFrame({"job": [float("nan")]}))
+    assert encoder.transform(blank).toarray().tolist() == [[0, 1]]
 
 
 # The same for the classes that later releases store.
@@ -202,6 +211,7 @@ SINCE = {
     """,
     "preprocessing._equation.Equation": "child estimator levels step",
     "_members._defaults.bin_columns": "",
+    "_members._text.read_text": "",
     "postprocessing._groups.with_label": "",
 }
 
@@ -222,7 +232,8 @@ def test_the_layout_of_what_came_since(data):
     )
     residuals = CausalResiduals({"proxy": ["sex"]}, sensitive_columns="sex").fit(X)
     recorder = Recorder(file := io.BytesIO())
-    recorder.dump((model.fit(X, y), residuals, DiscriminativeRisk()))
+    on_text = default_forest(X.assign(job="clerk"))
+    recorder.dump((model.fit(X, y), residuals, DiscriminativeRisk(), on_text))
     assert recorder.fields == {
         find(path): set(fields.split()) for path, fields in SINCE.items()
     }

@@ -9,9 +9,10 @@ from ._committee import (
     vote_shares,
     vote_totals,
 )
+from ._defaults import default_booster, default_forest, function_step, relative_weights
 from ._fitting import classes_with, fit_clone, is_frozen, seeded_clone
 from ._predicting import MemberVotes, decisions, member_outputs, predict_members
-from ._routing import Metadata, RoutingMixin
+from ._routing import Metadata, RoutingMixin, check_groups
 from ._table import (
     WORD,
     ProbabilityTable,
@@ -23,6 +24,7 @@ from ._table import (
     unpack,
     unpack_labels,
 )
+from ._trees import tree_of
 from ._unpack import (
     check_votable,
     committee_of,

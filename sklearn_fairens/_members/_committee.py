@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from .._utils._ties import rounded
 from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import copy_expected_columns
+from .._utils._validation import copy_expected_columns, short_repr
 
 
 class EnsembleInput(BaseEstimator):
@@ -54,8 +54,9 @@ class Member:
         found = order.take(np.searchsorted(own_classes[order], labels), mode="clip")
         if (own_classes[found] != labels).any():
             raise ValueError(
-                f"The member {self.estimator!r} predicts labels that are not in its "
-                "classes_. Use classifiers that follow scikit-learn's conventions."
+                f"The member {short_repr(self.estimator)} predicts labels that are not "
+                "in its classes_. Use classifiers that follow scikit-learn's "
+                "conventions."
             )
         return self.positions[found]
 

@@ -8,14 +8,26 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    StandardScaler,
+)
 from sklearn.utils import check_array
 
-from .._sensitive import column_names, get_column, is_frame, is_text, replace_columns
+from .._sensitive import column_names, get_column, is_frame, is_text
+from .._utils._inner_errors import UnreadableColumnError
 from .._utils._typing import Array, Estimator, Table
+from ._text import missing_as_nan as missing_as_nan  # Released pickles look here.
+from ._text import read_text, seen_values
 
 # The most levels that histogram gradient boosting takes for one column.
 _MAX_LEVELS = 255
+# Trees read float32, and take values closer than this for equal.
+_TREE_RESOLUTION = 1e-7
+# A column is rescaled if a tree could tell fewer steps than this apart within it.
+_MIN_STEPS = 10_000
 _READABLE = (
     "string",
     "bytes",
@@ -28,8 +40,17 @@ _READABLE = (
 )
 
 
-class UnreadableColumnError(TypeError, ValueError):
-    """Both kinds, as scikit-learn's own conversions raise either."""
+def relative_weights(sample_weight: Array | None) -> Array | None:
+    """Return weights for a default estimator: with a mean of 1, or None if equal.
+
+    A booster's penalties and least leaf sizes are in units of weight.
+    """
+    if sample_weight is None or not np.ptp(sample_weight):
+        return None
+    shares = sample_weight / sample_weight.max()
+    # Without the last digits, which the scale leaves its mark on, ties fall alike.
+    shares = shares.astype(np.float32).astype(np.float64)
+    return shares / shares[shares > 0].mean()
 
 
 def default_forest(X: Table, **params: Any) -> Estimator:
@@ -37,10 +58,14 @@ def default_forest(X: Table, **params: Any) -> Estimator:
     encoder = OneHotEncoder(
         handle_unknown="ignore", sparse_output=False, max_categories=_MAX_LEVELS
     )
-    return _behind(encoder, _text_columns(X), forest)
+    text = _text_columns(X)
+    numeric = [i for i in range(X.shape[1]) if i not in text]
+    if not sparse.issparse(X) and any(_is_too_fine(_numbers(X, i)) for i in numeric):
+        forest = make_pipeline(_with_arrays(StandardScaler()), forest)
+    return _behind(encoder, X, text, forest)
 
 
-def default_booster(X: Table, **params: Any) -> Estimator:
+def default_booster(X: Table, rows: Array, **params: Any) -> Estimator:
     """Return gradient boosting on columns that are binned here, once, by these rows.
 
     Each weighted fit would otherwise spend most of its time on weighted quantiles.
@@ -56,15 +81,40 @@ def default_booster(X: Table, **params: Any) -> Estimator:
         unknown_value=np.nan,
         max_categories=_MAX_LEVELS,
     )
-    numeric = [i for i in range(X.shape[1]) if i not in text]
-    edges = [_bin_edges(get_column(X, position)) for position in numeric]
-    binned = FunctionTransformer(bin_columns, kw_args={"edges": edges})
-    return _behind(encoder, text, make_pipeline(binned, booster))
+    edges = [
+        _bin_edges(_numbers(X, i, rows)) for i in range(X.shape[1]) if i not in text
+    ]
+    binned = function_step(bin_columns, edges=edges)
+    return _behind(encoder, X, text, make_pipeline(binned, booster))
 
 
-def _bin_edges(column: Any) -> Array:
-    values = pd.Series(column).to_numpy(np.float64, na_value=np.nan)
-    values = np.sort(values[~np.isnan(values)])
+def function_step(function: Any, **arguments: Any) -> Estimator:
+    """Return a step of a pipeline that calls a function on X."""
+    return _with_arrays(FunctionTransformer(function, kw_args=arguments))
+
+
+def _with_arrays(step: Estimator) -> Estimator:
+    """Keep a step of our own out of the reach of `set_config(transform_output=...)`."""
+    return step.set_output(transform="default")
+
+
+def _numbers(X: Table, position: int, rows: Array | slice = slice(None)) -> Array:
+    """Return a numeric column's values, without the missing ones."""
+    values = pd.Series(get_column(X, position)).to_numpy(np.float64, na_value=np.nan)
+    return values[rows][~np.isnan(values[rows])]
+
+
+def _is_too_fine(values: Array) -> bool:
+    """Tell whether a column's unit or origin would hide its differences from a tree."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) < 2:
+        return False
+    low, high = np.quantile(distinct, [0.25, 0.75])
+    return high - low < _MIN_STEPS * _TREE_RESOLUTION * max(1, abs(low), abs(high))
+
+
+def _bin_edges(values: Array) -> Array:
+    values = np.sort(values)
     distinct = np.unique(values)
     if len(distinct) < _MAX_LEVELS:
         return distinct[:-1] / 2 + distinct[1:] / 2
@@ -79,25 +129,6 @@ def bin_columns(X: Table, edges: list[Array]) -> Array:
         missing = np.nan if len(own) else 1
         column[:] = np.where(np.isnan(column), missing, own.searchsorted(column))
     return X
-
-
-def missing_as_nan(X: Table) -> Table:
-    """Replace pd.NA, which encoders refuse, and None, which they take for a level."""
-    if not is_frame(X):
-        return X
-    if not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame(
-            {name: get_column(X, i) for i, name in enumerate(column_names(X) or [])}
-        )
-    plain = {}
-    for position, dtype in enumerate(X.dtypes):
-        if dtype == np.object_ or getattr(dtype, "na_value", None) is pd.NA:
-            column = X.iloc[:, position]
-            kind = np.float64 if pd.api.types.is_numeric_dtype(dtype) else object
-            plain[position] = pd.Series(
-                column.to_numpy(kind, na_value=np.nan), dtype=kind
-            )
-    return replace_columns(X, plain)
 
 
 def _text_columns(X: Table) -> list[int]:
@@ -121,8 +152,11 @@ def _holds_text(name: Any, column: Any) -> bool:
     return is_text(column)
 
 
-def _behind(encoder: Estimator, text: list[int], model: Estimator) -> Estimator:
+def _behind(
+    encoder: Estimator, X: Table, text: list[int], model: Estimator
+) -> Estimator:
     if not text:
         return model
     columns = make_column_transformer((encoder, text), remainder="passthrough")
-    return make_pipeline(FunctionTransformer(missing_as_nan), columns, model)
+    reader = function_step(read_text, seen=seen_values(X, text))
+    return make_pipeline(reader, _with_arrays(columns), model)

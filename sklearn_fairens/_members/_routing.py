@@ -1,9 +1,12 @@
 """Pass what `fit` was given on to the members and the splitter."""
 
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
+import pandas as pd
 from sklearn import get_config
+from sklearn.model_selection import GroupKFold
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -13,8 +16,8 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import validate_data
 
 from .._sensitive import as_column, as_table, take_rows
+from .._utils._targets import check_target, check_weights
 from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import check_target, check_weights
 
 _FIT_TO_FIT = MethodMapping().add(caller="fit", callee="fit")
 
@@ -24,7 +27,7 @@ def routing_enabled() -> bool:
 
 
 class RoutingMixin:
-    """Routes metadata to `_inner_estimators` and to `cv`, if there is one."""
+    """Routes metadata to `_inner_estimators` and `groups` to every split."""
 
     def _inner_estimators(self) -> list[Estimator]:
         return []
@@ -35,8 +38,12 @@ class RoutingMixin:
         for i, member in enumerate(self._inner_estimators()):
             if hasattr(member, "fit"):
                 router.add(**{f"member{i}": member}, method_mapping=_FIT_TO_FIT)
+        splitter = getattr(self, "cv", None)
+        if splitter is None or isinstance(splitter, Integral):
+            # It stands for the estimator's own splits, which keep groups whole too.
+            splitter = GroupKFold()
         splitting = MethodMapping().add(caller="fit", callee="split")
-        return router.add(splitter=getattr(self, "cv", None), method_mapping=splitting)
+        return router.add(splitter=splitter, method_mapping=splitting)
 
     def _check_fit_input(
         self,
@@ -47,27 +54,47 @@ class RoutingMixin:
         params: dict[str, Any],
     ) -> tuple[Table, Array, Array | None, "Metadata"]:
         """Check the arguments of `fit`, and record the columns of X."""
-        X, metadata = as_table(X), self._check_metadata(params, sensitive_features)
+        X = as_table(X)
+        metadata = self._check_metadata(params, sensitive_features, X.shape[0])
         validate_data(self, X, skip_check_array=True)
         y = check_target(y, X.shape[0])
         return X, y, check_weights(sample_weight, X.shape[0]), metadata
 
     def _check_metadata(
-        self, params: dict[str, Any], sensitive_features: Any
+        self, params: dict[str, Any], sensitive_features: Any, n_rows: int
     ) -> "Metadata":
         if routing_enabled():
             groups = process_routing(self, "fit", **params)["splitter"]["split"]
             params = params | {"sensitive_features": sensitive_features}
-            return Metadata(params, groups.get("groups"))
-        if unknown := sorted(
-            set(params) - ({"groups"} if hasattr(self, "cv") else set())
-        ):
+            return Metadata(params, check_groups(groups.get("groups"), n_rows))
+        if unknown := sorted(set(params) - {"groups"}):
             raise TypeError(
                 f"{type(self).__name__}.fit got the unexpected arguments {unknown}. To "
                 "pass them to the members, use sklearn.set_config("
                 "enable_metadata_routing=True) and set_fit_request."
             )
-        return Metadata({}, params.get("groups"))
+        return Metadata({}, check_groups(params.get("groups"), n_rows))
+
+
+def check_groups(groups: Any, n_rows: int) -> Any:
+    """Return the column of `groups` that splits keep whole, or None."""
+    if groups is None:
+        return None
+    column = as_column(groups)
+    if column.shape == (n_rows, 1):
+        column = column[:, 0]
+    if column.shape != (n_rows,):
+        raise ValueError(
+            f"groups has the shape {column.shape}, but there are {n_rows} rows. Pass "
+            "one column that says which rows belong together, such as a person's ID."
+        )
+    if pd.isna(column).any():
+        raise ValueError(
+            "groups has missing values. Give each such row a value of its own."
+        )
+    is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")
+    # Splitters sort the groups, which fails on text among numbers.
+    return pd.factorize(column)[0] if is_mixed else column
 
 
 class Metadata:
@@ -77,7 +104,7 @@ class Metadata:
         self.params = {
             name: value for name, value in params.items() if value is not None
         }
-        self.groups = None if groups is None else as_column(groups)
+        self.groups = groups
 
     def take(self, rows: Array, n_rows: int) -> "Metadata":
         """Keep some of `n_rows` rows in every value that has one entry for each."""

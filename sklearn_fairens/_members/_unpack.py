@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._utils._sklearn import BaseSearchCV, InvalidParameterError
 from .._utils._typing import Array, Estimator
+from .._utils._validation import short_repr
 from ._committee import Committee, EnsembleInput, Member
 
 _FORESTS = (RandomForestClassifier, ExtraTreesClassifier)
@@ -71,11 +72,12 @@ def check_votable(estimator: Estimator) -> None:
     elif isinstance(final, _ENSEMBLES) or hasattr(type(final), "_as_committee"):
         return
     raise InvalidParameterError(
-        f"{final!r} is not a vote of classifiers. Supported are BaggingClassifier, "
-        "RandomForestClassifier, ExtraTreesClassifier, AdaBoostClassifier, "
-        "VotingClassifier, imbalanced-learn's ensembles, this package's ensembles, a "
-        "list of classifiers (without names), or a pipeline or a search that ends in "
-        "one of those."
+        f"{short_repr(final)} is not a vote of classifiers, so it has no members to "
+        "take apart. For a booster or a single model, use FairDecisionClassifier. "
+        "Supported are BaggingClassifier, RandomForestClassifier, "
+        "ExtraTreesClassifier, AdaBoostClassifier, VotingClassifier, "
+        "imbalanced-learn's ensembles, this package's ensembles, a list of classifiers "
+        "(without names), or a pipeline or a search that ends in one of those."
     )
 
 
@@ -133,8 +135,8 @@ def _classes_of(estimator: Estimator) -> Array:
     check_is_fitted(estimator)
     if isinstance(estimator.classes_, list):
         raise ValueError(
-            f"{estimator!r} was fitted on a multi-output y, which is not supported. "
-            "Use one model for each output."
+            f"{short_repr(estimator)} was fitted on a multi-output y, which is not "
+            "supported. Use one model for each output."
         )
     return np.asarray(estimator.classes_)
 

@@ -37,17 +37,18 @@ class Certifier:
     def of(
         cls, aside: SelectionSet, confidence: float, rng: np.random.RandomState
     ) -> "Certifier":
-        if (weights := aside.rows.sample_weight) is not None:
+        weights = aside.rows.sample_weight
+        if weights is not None and not weights.min() == weights.max() > 0:
             # Rejection sampling: the rows kept are a plain sample of the weighted
             # population, which is what the exact bounds need.
             kept = rng.random_sample(len(weights)) * weights.max() < weights
-            aside = aside.subset(np.flatnonzero(kept)).weighted(None)
+            aside = aside.subset(np.flatnonzero(kept))
         if not aside.perturbed.n_rows:
             raise ValueError(
                 "No rows are left to certify the limits on. Use more rows, a larger "
                 "certification_fraction or less uneven sample_weight."
             )
-        return cls(aside, confidence, rng.randint(2**31 - 1))
+        return cls(aside.weighted(None), confidence, rng.randint(2**31 - 1))
 
     def _bound(self, objective: Objective, measured: Measurement) -> float:
         rng, at_least = np.random.default_rng(self.seed), objective.higher_is_better
@@ -92,17 +93,28 @@ class Certifier:
         for model in candidates:
             result = self.selection.measure(predict(model))
             bounds = {o: self._bound(o, m) for o, m in result.measurements.items()}
+            # A stratum that drops out of the mean may hold any gap.
+            lacking = {o: m.untested() for o, m in result.measurements.items()}
+            bounds |= {o: o.worst for o, reason in lacking.items() if reason}
             table = limits_table(constraints, result, bounds)
             if not table["met"].all():
                 break
             passed = model, result, table
         if passed:
             return passed
+        why = (
+            f"{describe_unmet(constraints, table, result)}. Use more rows, merge small "
+            "groups or loosen the limits."
+        )
+        if reason := next(filter(None, lacking.values()), None):
+            why = (
+                f"the rows set aside have {reason}, so that stratum can't be tested. "
+                "Use more rows, or merge it with another."
+            )
         warn(
             f"The limits could not be certified with confidence {self.confidence} on "
             f"{self.selection.perturbed.n_rows} rows, so the nearest model is kept: "
-            f"{describe_unmet(constraints, table, result)}. Use more rows, merge small "
-            "groups or loosen the limits.",
+            + why,
             UnmetLimitWarning,
         )
         # The promise is about all limits together.

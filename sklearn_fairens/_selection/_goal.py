@@ -93,6 +93,12 @@ def as_limits(limits: Any) -> list[Limit]:
     if not isinstance(limits, list | tuple):
         limits = [] if limits is None else [limits]
     for limit in limits:
+        if isinstance(limit, bool | np.bool_):
+            raise InvalidParameterError(
+                f"limits has a plain {limit}, as == or != on a criterion gives. A "
+                "limit takes <= or >=; for one overall rate, list both, as in "
+                "[criterion >= 0.29, criterion <= 0.31]."
+            )
         if not isinstance(limit, Limit):
             raise InvalidParameterError(
                 f"limits takes a list of limits, and {limit!r} is not one. Compare a "

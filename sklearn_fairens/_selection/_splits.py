@@ -1,17 +1,13 @@
-"""Hold rows out, and judge fitted models on rows that they have not seen."""
+"""Judge fitted models on rows that they have not seen."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import (
-    GroupShuffleSplit,
-    StratifiedKFold,
     check_cv,
-    train_test_split,
 )
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -19,43 +15,13 @@ from .._members import Metadata, fit_clone
 from .._sensitive import take_rows
 from .._utils._typing import Array, Estimator, Table
 from ._set import SelectionSet
+from ._splitters import hold_out
 
 # The returned model is compared with the folds' models on this share of the rows, and
 # on a falling one past 10,000, as training then has more use for them.
 _CHECK_FRACTION, _CHECK_SCALE = 0.2, 20
 # Where the correction's noise matches the bias of a mean of deep trees, about 0.02.
 _HALF_TRUST_ROWS = 100
-
-
-def hold_out(
-    rows: Array,
-    fraction: float,
-    rng: np.random.RandomState,
-    y: Array | None = None,
-    groups: Any = None,
-) -> tuple[Array, Array]:
-    """Return the rows kept and those held out.
-
-    `groups` of rows stay whole; else, with `y`, the classes are in proportion.
-    """
-    if groups is not None:
-        splitter = GroupShuffleSplit(1, test_size=fraction, random_state=rng)
-        ((kept, held),) = splitter.split(rows, groups=take_rows(groups, rows))
-        return rows[kept], rows[held]
-    stratify = None if y is None else y[rows]
-    kept, held = train_test_split(
-        rows, test_size=fraction, stratify=stratify, random_state=rng
-    )
-    return np.sort(kept), np.sort(held)
-
-
-def shuffled(cv: Any, rng: np.random.RandomState) -> Any:
-    """Turn a number of folds into stratified folds of shuffled rows."""
-    if isinstance(cv, Integral):
-        return StratifiedKFold(
-            int(cv), shuffle=True, random_state=rng.randint(2**31 - 1)
-        )
-    return cv
 
 
 @dataclass(frozen=True)
@@ -96,8 +62,7 @@ class CrossFitting:
                 rows, fraction, rng, labels if plenty else None, groups
             )
         kept = np.isin(np.arange(len(truth)), rows)
-        splits = check_cv(cv, truth, classifier=True).split(X, truth, groups)
-        splits = [(a[kept[a]], b[kept[b]]) for a, b in map(_as_arrays, splits)]
+        splits = [(a[kept[a]], b[kept[b]]) for a, b in _split(cv, X, truth, groups)]
         return cls([(a, b) for a, b in splits if len(a) and len(b)], rows, check)
 
     @property
@@ -178,5 +143,19 @@ def fit_on_rows(
     return fit_clone(estimator, take_rows(X, rows), y[rows], weights, metadata, costs)
 
 
-def _as_arrays(split: tuple[Any, Any]) -> tuple[Array, Array]:
-    return np.asarray(split[0]), np.asarray(split[1])
+def _split(cv: Any, X: Table, truth: Array, groups: Any) -> list[tuple[Array, Array]]:
+    """Return the positions of each fold's training and test rows."""
+    splitter, rows = check_cv(cv, truth, classifier=True), np.arange(len(truth))
+    try:
+        # Indexing takes masks as well as positions.
+        return [(rows[a], rows[b]) for a, b in splitter.split(X, truth, groups)]
+    except (IndexError, ValueError) as error:
+        cure = "Use more rows or fewer folds."
+        if groups is None and "groups" in str(error):
+            cure = "Pass groups to fit."
+        elif isinstance(error, IndexError):
+            cure = "Give splits of these rows, by position."
+        raise ValueError(
+            f"The {len(rows)} rows can't be split into the folds of cv. {cure} "
+            f"({error})"
+        ) from error

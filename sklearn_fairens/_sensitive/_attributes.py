@@ -127,6 +127,8 @@ def named_columns(features: Any, n_rows: int) -> dict[Any, Any]:
     """Split `sensitive_features` into its columns, by name or else by position."""
     if isinstance(features, list) and features and isinstance(features[0], Attribute):
         return {attribute.name: attribute for attribute in features}
+    if isinstance(features, pd.MultiIndex):
+        features = features.to_frame(index=False, allow_duplicates=True)
     if isinstance(features, Mapping):
         columns = {name: as_column(column) for name, column in features.items()}
     elif names := column_names(features):

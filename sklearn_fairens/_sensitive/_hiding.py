@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
+from .._utils._storing import StoresPlainly
 from .._utils._typing import Array, Estimator, Table
 from ._attributes import Attribute
 from ._tables import as_table, column_names, native_columns, replace_columns, take_rows
 
 
-class HideColumns(TransformerMixin, BaseEstimator):
+class HideColumns(StoresPlainly, TransformerMixin, BaseEstimator):
     """Gives every row the same values in some columns.
 
     Dropping them would break a pipeline that finds its columns by name or position.

@@ -1,11 +1,11 @@
 """Warn of sensitive columns that are valid but probably not what the user meant."""
 
 import re
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
+from .._utils._spelling import blanks, look_alikes
 from .._utils._typing import Array, Table
 from .._utils._validation import in_words, warn
 from ..exceptions import SensitiveAttributeWarning
@@ -21,17 +21,19 @@ USE_PROBABILITIES = (
 
 
 def warn_of_spellings(name: Any, levels: Array) -> None:
-    """Warn of values that differ only by case or by surrounding spaces."""
-    spellings = defaultdict(list)
-    for level in levels.tolist():
-        if isinstance(level, str):
-            spellings[level.strip().casefold()].append(level)
-    alike = [group for group in spellings.values() if len(group) > 1]
-    if alike:
+    """Warn of distinct values that are probably not distinct groups."""
+    if alike := look_alikes(levels.tolist()):
         warn(
-            f"The values {alike[0]} of the sensitive attribute {name!r} look like one "
-            "group but count as separate groups. If they are one, merge them, as with "
-            ".str.strip().str.lower().",
+            f"The values {alike} of the sensitive attribute {name!r} look like one "
+            "group but count as separate groups. If they are one, give them one "
+            "spelling, as with .astype(str).str.strip().str.lower() or .replace().",
+            SensitiveAttributeWarning,
+        )
+    if blank := blanks(levels.tolist()):
+        warn(
+            f"The value {blank[0]!r} of the sensitive attribute {name!r} looks like a "
+            "missing value but counts as a group. Drop those rows, or give them a name "
+            "of their own, such as 'unknown'.",
             SensitiveAttributeWarning,
         )
 

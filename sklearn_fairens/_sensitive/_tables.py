@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._utils._typing import Array, Table
+from .._utils._validation import short_repr
 
 
 def _wrapped(data: Any) -> Any:
@@ -20,6 +21,11 @@ def _wrapped(data: Any) -> Any:
     if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
         return None
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise ValueError(
+            f"The {type(data).__name__} is lazy: its rows have not been computed. "
+            "Compute them first, as with .collect() in polars or .compute() in Dask."
+        )
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
@@ -39,6 +45,8 @@ def as_array(values: Any) -> Array:
 
 def as_column(values: Any) -> Any:
     """Return a pandas Series if the values have a name or a dtype, else an array."""
+    if isinstance(values, pd.MultiIndex):
+        values = values.to_flat_index()
     if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
         values = pd.Series(values)
     if isinstance(values, pd.Series):
@@ -61,7 +69,12 @@ def as_column(values: Any) -> Any:
 def as_table(X: Any) -> Table:
     """Return X in a form that has rows and columns, with its values untouched."""
     if not sparse.issparse(X) and not is_frame(X):
-        X = as_array(X)
+        given, X = X, as_array(X)
+        if not X.shape:
+            raise ValueError(
+                f"X is {short_repr(given)}, where a table with rows and columns is "
+                "needed. Pass a DataFrame or a 2-D array."
+            )
     if len(X.shape) != 2:
         raise ValueError(
             f"X must have rows and columns, got shape {X.shape}. Reshape your data, "

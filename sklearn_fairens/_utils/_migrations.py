@@ -10,6 +10,8 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
+from ._storing import from_plain, to_plain
+
 _PACKAGE = "sklearn_fairens"
 # Modules that released pickles name, and where their contents are now.
 _MOVED = {
@@ -31,10 +33,13 @@ def register_aliases() -> None:
 class MigratingEstimator(BaseEstimator):
     """Opens a pickle from before a parameter was added, with that one's default."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        return to_plain(super().__getstate__())
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         parameters = inspect.signature(type(self)).parameters.values()
         defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-        super().__setstate__(defaults | _current(state))
+        super().__setstate__(defaults | _current(from_plain(state)))
 
 
 def _current(state: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from sklearn.utils._param_validation import (
     validate_params,
 )
 from sklearn.utils.metaestimators import _BaseComposition as BaseComposition
-from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 
 __all__ = [
     "BaseComposition",
@@ -20,6 +19,5 @@ __all__ = [
     "InvalidParameterError",
     "RealNotInt",
     "StrOptions",
-    "check_sample_weight",
     "validate_params",
 ]

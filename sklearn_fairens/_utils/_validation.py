@@ -1,4 +1,4 @@
-"""Checks of targets, weights and fitted state that all estimators share."""
+"""What every public function and `fit` does with its arguments and its messages."""
 
 import difflib
 import functools
@@ -10,31 +10,38 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
-import numpy as np
 import pandas as pd
-from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
-from ._sklearn import check_sample_weight
-from ._typing import Array
+from ._inner_errors import UnreadableColumnError, restated
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
+# An estimator's repr can run to hundreds of characters, and bury a message's cause.
+_MAX_REPR = 40
 _issued: ContextVar[set[str] | None] = ContextVar("issued", default=None)
 
 
 def user_facing(function: Function) -> Function:
-    """Refuse arguments whose rows are in different orders; give each warning once."""
+    """Refuse arguments whose rows are in different orders; give each warning once.
+
+    Where an inner estimator refuses X, the error names the column that is at fault.
+    """
     names = list(inspect.signature(function).parameters)
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        _check_row_order(dict(zip(names, args, strict=False)) | kwargs)
+        arguments = dict(zip(names, args, strict=False)) | kwargs
+        _check_row_order(dict(arguments))
         issued = _issued.get()
         token = _issued.set(set() if issued is None else issued)
         try:
             return function(*args, **kwargs)
+        except (TypeError, ValueError) as error:
+            # Only the outermost call has the user's own columns.
+            X, y = arguments.get("X"), arguments.get("y")
+            if issued is None and (message := restated(error, X, y)):
+                raise UnreadableColumnError(message) from error
+            raise
         finally:
             _issued.reset(token)
 
@@ -114,45 +121,14 @@ def in_words(name: Any) -> str:
     return f"the attribute {'' if isinstance(name, str) else 'in column '}{name!r}"
 
 
+def short_repr(value: Any) -> str:
+    """Return how a message calls an estimator, or whatever came in place of one."""
+    text = repr(value)
+    return text if len(text) <= _MAX_REPR else type(value).__name__
+
+
 def copy_expected_columns(fitted: Any, other: Any) -> None:
     """Make `validate_data` hold `other` to the columns that `fitted` has seen."""
     for name in ("n_features_in_", "feature_names_in_"):
         if hasattr(fitted, name):
             setattr(other, name, getattr(fitted, name))
-
-
-def check_target(y: Any, n_rows: int) -> Array:
-    """Return the class labels of `n_rows` rows as a 1-D array."""
-    if y is None:
-        raise ValueError(
-            "This estimator requires y to be passed, but the target y is None."
-        )
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y).shape
-    if len(shape) == 2 and shape[1] > 1:
-        raise ValueError(
-            f"y should be a 1d array of class labels, got shape {shape}. Multi-output "
-            "targets are not supported: use one model for each output."
-        )
-    if pd.isna(np.asarray(y, dtype=object if isinstance(y, list) else None)).any():
-        raise ValueError("Input y contains NaN or missing labels. Drop those rows.")
-    y = column_or_1d(y, warn=True)
-    assert_all_finite(y, input_name="y")
-    check_classification_targets(y)
-    if len(y) != n_rows:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X has {n_rows}, y has {len(y)}."
-        )
-    return y
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    """Return finite, non-negative float weights that are not all zero, or None."""
-    if sample_weight is None:
-        return None
-    weights = check_sample_weight(
-        sample_weight, np.empty(n_rows), dtype=np.float64, ensure_non_negative=True
-    )
-    assert_all_finite(weights, input_name="sample_weight")
-    if not weights.any():
-        raise ValueError("sample_weight is zero for all rows; one must be positive.")
-    return weights

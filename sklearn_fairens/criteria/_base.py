@@ -61,6 +61,10 @@ class Measurement(ABC):
         """Return the end that a limit is tested by: the lower one for `at_least`."""
         return self.interval(tail, rng)[0 if at_least else 1]
 
+    def untested(self) -> str:
+        """Say what these rows lack for the value to stand for the population, if so."""
+        return ""
+
     def group_sizes(self) -> Array:
         """Return, for each row, the number of rows that its group's rate rests on."""
         return np.full(len(self.rows.truth), len(self.rows.truth))

@@ -76,6 +76,15 @@ class Predictions:
             table = np.column_stack([np.bincount(slots, s, size) for s in shares])
         return table.reshape(n_cells, n_classes, n_classes)
 
+    def largest_weights(self, cells: Array, n_cells: int) -> Array:
+        """Return the largest weight of a row, laid out as by `one_against_rest`."""
+        assert self.sample_weight is not None
+        largest = np.zeros((len(self.positives), n_cells * 4))
+        for own, positive in zip(largest, self.positives, strict=True):
+            actual, said = self.truth == positive, self.predicted[0] == positive
+            np.maximum.at(own, 4 * cells + 2 * actual + said, self.sample_weight)
+        return largest.reshape(-1, n_cells, 2, 2)
+
 
 @dataclass(frozen=True)
 class BlockCounts:

@@ -151,7 +151,7 @@ class GapMeasurement(RateMeasurement):
     def under(self, criterion: Gap, groups: Groups | None = None) -> Self:
         """Measure another gap, or other groups of the same cells, without counting."""
         other = replace(self, criterion=criterion, groups=groups or self.groups)
-        for counts in "confusion", "outcomes", "squared_outcomes":
+        for counts in "confusion", "outcomes", "squared_outcomes", "largest_weights":
             vars(other)[counts] = getattr(self, counts)
         return other
 
@@ -202,10 +202,11 @@ class GapMeasurement(RateMeasurement):
         shape = (*weights.shape[1:], 2, 2)
         outcomes = self.outcomes.reshape(shape)
         squares = self.squared_outcomes.reshape(shape)
+        largest = self.largest_weights.reshape(shape)
         return [
             Proportions.of(rate, *arrays)
             for rate, of_rate in zip(self.criterion._rates, weights, strict=True)
-            for arrays in zip(outcomes, squares, of_rate, strict=True)
+            for arrays in zip(outcomes, squares, of_rate, largest, strict=True)
         ]
 
     def group_rates(self, tail: float) -> Array:
@@ -256,6 +257,21 @@ class GapMeasurement(RateMeasurement):
     def worst_end(self, tail: float, at_least: bool, rng: np.random.Generator) -> float:
         upper = gap_upper_end(*self._comparison(), tail)
         return 1 - upper if at_least else upper
+
+    def untested(self) -> str:
+        groups = self.groups
+        if groups.strata is None:
+            return ""
+        trials = groups.by_stratum(self.sums(self.outcomes)[1])
+        lacking = np.argwhere((trials <= 0) & groups.kept)
+        if not len(lacking):
+            return ""
+        rate, _, stratum, group = lacking[0]
+        return (
+            f"no {self.criterion._rates[rate].name.replace('_', ' ')} for the group "
+            f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} where "
+            f"{groups.strata_name!r} is {groups.strata.tolist()[stratum]!r}"
+        )
 
     def window(self, bound: float, at_least: bool) -> Window:
         ratio, reference = self.criterion._is_ratio, self.groups.reference

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import betaincinv, ndtr, rel_entr
 
+from .._utils._roots import find_root
 from .._utils._ties import rounded
 from .._utils._typing import Array
 from ._counts import divide, divide_or_zero
@@ -20,12 +20,30 @@ _MAX_DRAWS = 2000
 _MAX_SIMULATED_COUNTS = 5_000_000
 
 
-def rate_interval(hits: Array, trials: Array, tail: Any) -> tuple[Array, Array]:
-    """Return Clopper and Pearson's ends, each of which fails with chance `tail`."""
+def rate_interval(
+    hits: Array, trials: Array, tail: Any, heaviest: Any = 1
+) -> tuple[Array, Array]:
+    """Return Clopper and Pearson's ends, each of which fails with chance `tail`.
+
+    Their upper end adds a hit to the sample, and their lower end a miss. Where rows
+    differ in weight, the added row counts as many trials as the `heaviest` does, as in
+    Fay and Feuer's interval for standardised rates. Otherwise a few heavy rows that
+    happen to agree would look certain.
+    """
     misses = trials - hits
-    lower = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0)
-    upper = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1)
-    return lower, upper
+    lower = betaincinv(*_with_heavy_row(misses, hits, heaviest)[::-1], tail)
+    upper = betaincinv(*_with_heavy_row(hits, misses, heaviest), 1 - tail)
+    return np.where(hits > 0, lower, 0), np.where(misses > 0, upper, 1)
+
+
+def _with_heavy_row(own: Array, other: Array, weight: Any) -> tuple[Array, Array]:
+    """Return the beta distribution's parameters once a row has joined the `own` side.
+
+    They match the mean and the variance of the weighted share of that side.
+    """
+    total, raised = own + other + weight, own + weight
+    excess_variance = weight * (weight - 1) * other / (raised * total)
+    return raised / (1 + excess_variance), other / (1 + excess_variance)
 
 
 def kl_upper_end(mean: float, budget: float) -> float:
@@ -52,7 +70,8 @@ def mean_interval(
     if n_trials > 1:
         budget = -math.log(tail) / float(size)
         return 1 - kl_upper_end(1 - mean, budget), kl_upper_end(mean, budget)
-    lower, upper = rate_interval(mean * size, size, tail)
+    heaviest = _in_trials(weights.max() / weights.sum(), size)
+    lower, upper = rate_interval(mean * size, size, tail, heaviest)
     return float(lower), float(upper)
 
 
@@ -63,51 +82,69 @@ def _effective_size(kish: Any, share: Any, variance: Any) -> Array:
     )
 
 
+def _in_trials(share: Any, size: Any) -> Array:
+    """Return how many effective trials a row with this share of the weight is."""
+    return np.maximum(rounded(share * size), 1)
+
+
 @dataclass(frozen=True)
 class Proportions:
     """The groups' rates as binomial samples, scaled from `lowest` to `highest`.
 
     For unweighted rows in one stratum and a rate that is a share, these are the
-    counts themselves. Otherwise `trials` is an effective size. A rate with no highest
-    value is read as odds.
+    counts themselves. Otherwise `trials` is an effective size, and the `heaviest` row
+    counts as several of them. A rate with no highest value is read as odds.
     """
 
     hits: Array
     trials: Array
     lowest: float = 0.0
     highest: float = 1.0
+    heaviest: Any = 1.0
 
     @classmethod
     def of(
-        cls, rate: Rate, outcomes: Array, squares: Array, weights: Array
+        cls,
+        rate: Rate,
+        outcomes: Array,
+        squares: Array,
+        weights: Array,
+        largest: Any = 1,
     ) -> "Proportions":
         """Average outcomes (stratum, group, 2, 2) with weights (stratum, group).
 
-        `squares` are the same outcomes, counted with squared row weights.
+        `squares` are the same outcomes, counted with squared row weights, and `largest`
+        the weight of each one's heaviest row.
         """
         (above, below), (lowest, highest) = rate._factors, rate._range
         hits, trials = rate._sums(outcomes)
         within = divide_or_zero(hits, trials)
-        residuals = above - within[..., None, None] * below
+        mean = (weights * within).sum(axis=0)
+        # Around the group's rate, not the cell's: a small cell's rows may all agree.
+        residuals = above - mean[:, None, None] * below
         variance = divide_or_zero((squares * residuals**2).sum(axis=(2, 3)), trials**2)
         variance = (weights**2 * variance).sum(axis=0)
-        excess = np.maximum((weights * within).sum(axis=0) - lowest, 0)
+        excess = np.maximum(mean - lowest, 0)
         if np.isinf(highest):
             counted = below + above - lowest * below
             share, slope = excess / (1 + excess), 1 / (1 + excess) ** 2
         else:
             counted, slope = below, 1 / ((highest - lowest) or 1)
             share = np.minimum(excess * slope, 1)
-        inverse = divide_or_zero(
-            (squares * counted**2).sum(axis=(2, 3)),
-            (outcomes * counted).sum(axis=(2, 3)) ** 2,
-        )
+        totals = (outcomes * counted).sum(axis=(2, 3))
+        inverse = divide_or_zero((squares * counted**2).sum(axis=(2, 3)), totals**2)
         kish = divide_or_zero(1, (weights**2 * inverse).sum(axis=0))
         size = _effective_size(kish, share, variance * slope**2)
-        return cls(rounded(share) * size, size, lowest, highest)
+        heaviest = weights * divide_or_zero(
+            (largest * counted).max(axis=(2, 3)), totals
+        )
+        heaviest = _in_trials(heaviest.max(axis=0), size)
+        return cls(rounded(share) * size, size, lowest, highest, heaviest)
 
     def take(self, groups: Array) -> "Proportions":
-        return replace(self, hits=self.hits[groups], trials=self.trials[groups])
+        heaviest = np.broadcast_to(self.heaviest, self.hits.shape)[groups]
+        hits, trials = self.hits[groups], self.trials[groups]
+        return replace(self, hits=hits, trials=trials, heaviest=heaviest)
 
     def as_rate(self, shares: Array) -> Array:
         if np.isinf(self.highest):
@@ -117,7 +154,7 @@ class Proportions:
 
     def interval(self, tail: Any) -> tuple[Array, Array]:
         """Return ends for each group's rate, each of which fails with chance `tail`."""
-        lower, upper = rate_interval(self.hits, self.trials, tail)
+        lower, upper = rate_interval(self.hits, self.trials, tail, self.heaviest)
         return self.as_rate(lower), self.as_rate(upper)
 
 
@@ -215,7 +252,7 @@ def _arc(sample: Proportions, tail: float) -> tuple[Array, Array]:
 
 def _radius(tail: float) -> float:
     """Return how far the positive parts of two standard normals reach together."""
-    return brentq(lambda r: ndtr(-r) + np.exp(-(r**2) / 2) / 4 - tail, 0, 40)
+    return find_root(lambda r: ndtr(-r) + np.exp(-(r**2) / 2) / 4 - tail, 0, 40)
 
 
 def term_interval(

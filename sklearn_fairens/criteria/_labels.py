@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .._sensitive import as_column
+from .._utils._spelling import look_alikes
+from .._utils._targets import warn_of_labels
 from .._utils._typing import Array
-from .._utils._validation import warn
+from .._utils._validation import short_repr, warn
 from ..exceptions import LabelWarning
 
 _AFFIRMATIVE = ("yes", "y", "true", "t", "positive", "pos", "1")
@@ -60,6 +62,7 @@ def encode_labels(
     elif len(seen) == 1 and pos_label is not None:
         same_kind = isinstance(pos_label, str) == isinstance(true_values[0], str)
         seen |= {pos_label} if same_kind else set()
+    warn_of_labels(sorted(seen))
     position = {label: i for i, label in enumerate(sorted(seen))}
     return Labels(
         np.array([position[label] for label in true_values])[true_codes],
@@ -95,7 +98,7 @@ def encode_decisions(
 def _lengths_error(n_true: int, n_predicted: int) -> ValueError:
     return ValueError(
         f"y_true has {n_true} rows and y_pred has {n_predicted}: the lengths are "
-        "inconsistent."
+        "inconsistent. Pass both for the same rows."
     )
 
 
@@ -104,10 +107,16 @@ def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
     values = as_column(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
-    if values.ndim != 1 or len(values) == 0:
+    if values.ndim > 1:
         raise ValueError(
-            f"{name} must be one non-empty column of class labels, got shape "
-            f"{values.shape}. Pass the output of predict, not probabilities."
+            f"{name} has the shape {values.shape}, where one column of class labels is "
+            "needed. Pass labels, not probabilities or dummies."
+        )
+    if values.ndim == 0 or len(values) == 0:
+        what = "empty" if values.ndim else short_repr(y)
+        raise ValueError(
+            f"{name} is {what}, where a column of class labels is needed. Pass the "
+            "labels themselves, one for each row."
         )
     codes, uniques = pd.factorize(values)
     if (codes < 0).any():
@@ -115,8 +124,15 @@ def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
     labels = np.asarray(uniques).tolist()
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
         raise ValueError(
-            f"{name} holds continuous values, such as probabilities, where class "
-            "labels are needed. Pass the output of predict, or apply a threshold."
+            f"{name} holds continuous values, such as probabilities or a regressor's "
+            "output, where class labels are needed. Turn them into decisions with a "
+            "threshold, as in scores > cut_off."
+        )
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise ValueError(
+            f"The labels in {name} mix text and numbers: "
+            f"{look_alikes(labels) or labels[:10]}. Give them one type, as with "
+            ".astype(str)."
         )
     return codes, labels
 
@@ -133,7 +149,10 @@ def positive_classes(classes: Array, pos_label: Any) -> list[int]:
             )
         return [1] if len(labels) == 2 else list(range(len(labels)))
     if pos_label not in labels:
-        raise ValueError(f"pos_label={pos_label!r} is not one of the labels {labels}.")
+        raise ValueError(
+            f"pos_label={pos_label!r} is not one of the labels {labels[:20]}. Name one "
+            "of them, in the same spelling and type."
+        )
     return [labels.index(pos_label)]
 
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._sensitive import Attributes
+from .._utils._targets import check_weights
 from .._utils._typing import Array
-from .._utils._validation import check_weights, user_facing
+from .._utils._validation import user_facing
 from ._base import Criterion, Measurement, as_names
 from ._counts import (
     BlockCounts,
@@ -166,6 +167,13 @@ class RateMeasurement(Measurement):
             return self.outcomes
         squares = self.rows.confusion(self.cells, self.groups.n_cells, power=2)
         return one_against_rest(squares, self.rows.positives)
+
+    @cached_property
+    def largest_weights(self) -> Array:
+        """The weight of the heaviest row among each of the outcomes."""
+        if self.rows.sample_weight is None:
+            return np.ones_like(self.outcomes)
+        return self.rows.largest_weights(self.cells, self.groups.n_cells)
 
     @property
     def value(self) -> float:

@@ -80,7 +80,8 @@ class OverallMeasurement(RateMeasurement):
         outcomes = self.merged(self.outcomes)[None, None]
         squares = self.merged(self.squared_outcomes)[None, None]
         rate = as_rate(self.criterion.rate)
-        sample = Proportions.of(rate, outcomes, squares, np.ones((1, 1)))
+        largest = self.largest_weights.max(axis=0)[None]
+        sample = Proportions.of(rate, outcomes, squares, np.ones((1, 1)), largest)
         lower, upper = sample.interval(tail)
         return lower.item(), upper.item()
 

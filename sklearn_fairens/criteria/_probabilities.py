@@ -35,7 +35,7 @@ def read_predictions(
     if len(values) != n_rows:
         raise ValueError(
             f"y_true has {n_rows} rows and y_pred has {len(values)}: the lengths are "
-            "inconsistent."
+            "inconsistent. Pass both for the same rows."
         )
     if pd.isna(values).any():
         raise ValueError("y_pred has missing values (NaN). Drop those rows.")
@@ -44,8 +44,8 @@ def read_predictions(
     if values.min() < -1e-6 or values.max() > 1 + 1e-6:
         raise ValueError(
             f"y_pred has values from {values.min():g} to {values.max():g}, which are "
-            "neither class labels nor probabilities. Pass the output of predict or "
-            "of predict_proba."
+            "neither class labels nor probabilities. Pass a classifier's labels or "
+            "probabilities, or apply a threshold, as in scores > cut_off."
         )
     values = values.clip(0, 1)
     if n_classes != (2 if values.ndim == 1 else values.shape[1]):

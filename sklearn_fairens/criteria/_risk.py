@@ -16,8 +16,9 @@ from .._sensitive import (
     perturb,
 )
 from .._utils._sklearn import validate_params
+from .._utils._targets import check_weights
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing
+from .._utils._validation import user_facing
 from ._base import Criterion, Measurement
 from ._counts import BlockCounts, Predictions
 from ._intervals import mean_interval

@@ -98,6 +98,16 @@ class UncertainMeasurement(GapMeasurement):
         squares = self._count(2) * (2 if self.regression else 1)
         return one_against_rest(squares, self.rows.positives)
 
+    @cached_property
+    def largest_weights(self) -> Array:
+        largest = [
+            replace(self.rows, sample_weight=np.abs(weights)).largest_weights(
+                self.groups.codes, self.groups.n_strata
+            )
+            for weights in self.group_weights.T
+        ]
+        return np.stack(largest, axis=2).reshape(self.outcomes.shape)
+
     def noise_floor(self, rng: np.random.Generator) -> float:
         return np.nan
 

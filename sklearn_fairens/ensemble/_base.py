@@ -23,7 +23,7 @@ from .._sensitive import (
 from .._sensitive._hiding import restore_columns
 from .._utils._migrations import MigratingEstimator
 from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import atomic_fit
+from .._utils._validation import atomic_fit, user_facing
 from ._export import export
 
 
@@ -52,8 +52,8 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         sensitive_features : array-like of shape (n_samples, ...), default=None
             The groups for group criteria, in place of `sensitive_columns`.
         **params
-            `groups` for a splitter in `cv`, and whatever the members request through
-            metadata routing.
+            `groups` of rows that every split keeps whole, such as a person's, and
+            whatever the members request through metadata routing.
 
         Returns
         -------
@@ -73,6 +73,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         )
         return self
 
+    @user_facing
     def predict_proba(self, X: Table) -> Array:
         """Return each class's share of the vote.
 

@@ -17,12 +17,12 @@ from sklearn.ensemble import (
 )
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, LabelEncoder, OneHotEncoder
+from sklearn.preprocessing import LabelEncoder, OneHotEncoder
 from sklearn.utils import Bunch, _safe_indexing
 
-from .._members import Committee, EnsembleInput
+from .._members import Committee, EnsembleInput, function_step
 from .._members._committee import Member
-from .._members._defaults import missing_as_nan
+from .._members._text import missing_as_nan, read_text
 from .._members._trees import node_values, rebuilt, steps_of, tree_of
 from .._utils._ties import TOLERANCE
 from .._utils._typing import Array, Estimator
@@ -60,13 +60,13 @@ def _chain(steps: list[Estimator], final: Estimator) -> Estimator:
     """Return a pipeline, with pandas' methods in place of the default forest's."""
     plain: list[Estimator] = []
     for step, following in zip(steps, [*steps[1:], final], strict=False):
-        if getattr(step, "func", None) is not missing_as_nan:
+        if getattr(step, "func", None) not in (missing_as_nan, read_text):
             plain.append(step)
         elif hasattr(following, "feature_names_in_") and _has_nan_level(following):
             # Otherwise None is an unknown level, as NaN is, and needs no step.
             plain += [
-                _function(pd.DataFrame.astype, dtype=object),
-                _function(pd.DataFrame.fillna, value=np.nan),
+                function_step(pd.DataFrame.astype, dtype=object),
+                function_step(pd.DataFrame.fillna, value=np.nan),
             ]
     return make_pipeline(*plain, final) if plain else final
 
@@ -75,10 +75,6 @@ def _has_nan_level(columns: ColumnTransformer) -> bool:
     encoders = columns.named_transformers_.values()
     levels = [own for e in encoders for own in getattr(e, "categories_", ())]
     return any(level != level for own in levels for level in own)
-
-
-def _function(function: Any, **arguments: Any) -> FunctionTransformer:
-    return FunctionTransformer(function, kw_args=arguments)
 
 
 def _as_array(names: Array) -> ColumnTransformer:
@@ -133,7 +129,10 @@ def _vote_of_any_members(committee: Committee) -> Estimator:
     for member in members:
         steps, final = steps_of(member)
         if member.features is not None:
-            steps = [_function(_safe_indexing, indices=member.features, axis=1), *steps]
+            steps = [
+                function_step(_safe_indexing, indices=member.features, axis=1),
+                *steps,
+            ]
         estimators.append(_chain(steps, final))
     if committee.soft:
         every_class = list(range(len(committee.classes)))

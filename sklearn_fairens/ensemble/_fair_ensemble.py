@@ -11,23 +11,25 @@ from sklearn.utils import Tags
 
 from .._members import (
     Metadata,
+    default_booster,
     is_classifier_instance,
     is_frozen,
+    relative_weights,
     seeded_clone,
 )
-from .._members._defaults import default_booster
 from .._selection._certificate import Certifier
 from .._selection._problem import LIMIT_CONSTRAINTS, SelectionProblem
 from .._selection._results import (
     report_limits,
     warn_of_empty_figures,
 )
-from .._selection._splits import CrossFitting, hold_out, shuffled
-from .._sensitive import blinded, take_rows
+from .._selection._splits import CrossFitting
+from .._selection._splitters import hold_out, shuffled
+from .._sensitive import blinded
 from .._utils._progress import tracked
 from .._utils._sklearn import Interval, InvalidParameterError, RealNotInt
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import warn
+from .._utils._validation import short_repr, warn
 from ..criteria._base import Limit
 from ..exceptions import ArgumentWarning
 from ._base import BaseVote
@@ -77,7 +79,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
     n_folds : int, default=3
         Each round fits one model for each fold, and they share its weight.
     cv : int, splitter or iterable of splits, default=None
-        The folds, in place of `n_folds`. Pass `groups` to `fit` if it needs them.
+        The folds, in place of `n_folds`.
     n_jobs : int, default=None
         Parallel jobs for the folds and for the search.
     random_state : int, RandomState or None, default=None
@@ -191,11 +193,10 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             rows, aside = hold_out(
                 rows, self.certification_fraction, rng, groups=metadata.groups
             )
-        estimator = (
-            default_booster(take_rows(X, rows))
-            if self.estimator is None
-            else self.estimator
-        )
+        estimator = self.estimator
+        if estimator is None:
+            estimator = default_booster(X, rows)
+            sample_weight = relative_weights(sample_weight)
         estimator = seeded_clone(estimator, rng)
         # A risk of 0 hides its attributes from all members, any other from half.
         changed = {c: problem.risk_attributes(c.objective) for c in constraints}
@@ -215,7 +216,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             and selection.goal.constraints
         ):
             certifier = Certifier.of(selection.subset(aside), self.confidence, rng)
-        cv = shuffled(self.n_folds if self.cv is None else self.cv, rng)
+        cv = shuffled(
+            self.n_folds if self.cv is None else self.cv, rng, metadata.groups
+        )
         # A certificate judges the returned model itself.
         checked = bool(selection.goal.constraints) and certifier is None
         folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)
@@ -244,7 +247,8 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         ):
             raise InvalidParameterError(
                 "estimator must be a classifier that can be fitted anew, got "
-                f"{self.estimator!r}. For fitted members, use FairVotingClassifier."
+                f"{short_repr(self.estimator)}. For a fitted model, use "
+                "FairDecisionClassifier, and for several FairVotingClassifier."
             )
 
     def _inner_estimators(self) -> list[Estimator]:

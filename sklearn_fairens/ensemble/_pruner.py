@@ -16,25 +16,27 @@ from .._members import (
     Metadata,
     check_votable,
     decisions,
+    default_forest,
     encode,
     fit_clone,
     is_frozen,
+    relative_weights,
     seeded_clone,
     take_apart,
 )
-from .._members._defaults import default_forest
 from .._selection._problem import SelectionProblem
 from .._selection._results import warn_of_empty_figures
 from .._selection._set import Result, SelectionSet
-from .._selection._splits import fit_on_rows, hold_out
-from .._selection._training_rows import is_flawless, warn_of_training_rows
+from .._selection._splits import fit_on_rows
+from .._selection._splitters import hold_out
+from .._selection._training_rows import memorises, warn_of_training_rows
 from .._sensitive import PERTURBATION_CONSTRAINTS, PerturbedData, perturb
 from .._utils._progress import tracked
 from .._utils._sklearn import Interval, InvalidParameterError, RealNotInt, StrOptions
 from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import copy_expected_columns, warn
+from .._utils._validation import copy_expected_columns, short_repr, warn
 from ..criteria._names import RISK
-from ..exceptions import WeakModelWarning
+from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
 from ._base import ExportableVote, PrunedVote
 from ._refinement import check_refinable, refine_each
 
@@ -104,7 +106,12 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         metadata: Metadata,
         rng: np.random.RandomState,
     ) -> None:
-        estimator = default_forest(X) if self.estimator is None else self.estimator
+        estimator = self.estimator
+        if estimator is None:
+            estimator, sample_weight = (
+                default_forest(X),
+                relative_weights(sample_weight),
+            )
         fairness = getattr(self, "fairness", RISK)
         problem = SelectionProblem.read(self, X, sensitive_features, fairness)
         # A frozen ensemble may know classes that y lacks.
@@ -201,15 +208,19 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         if frozen or fraction is None:
             fitted = fit_clone(estimator, X, y, weights, metadata)
             models = fitted if isinstance(fitted, list) else [fitted]
-            flawless = bool(limits) and any(is_flawless(m, X, y) for m in models)
-            if frozen or not flawless:
+            whole = take_apart(fitted)
+            memorised = memorises(whole, X, y)
+            if frozen or not (memorised and limits):
                 # Small leaves flatter the rates that read labels far more than others.
                 criteria = (limit.objective.criterion for limit in limits)
-                if flawless or any(getattr(c, "_reads_labels", 0) for c in criteria):
+                if memorised and not frozen:
+                    _warn_of_memorised_rows(self.voting)
+                elif memorised or any(getattr(c, "_reads_labels", 0) for c in criteria):
                     cure = "Give new rows." if frozen else "Set validation_fraction."
                     warn_of_training_rows(models, X, y, cure)
-                return take_apart(fitted), rows
-        train, rows = hold_out(rows, fraction or _MEMORISED_FRACTION, own_rng, y)
+                return whole, rows
+        fraction = fraction or _MEMORISED_FRACTION
+        train, rows = hold_out(rows, fraction, own_rng, y, metadata.groups)
         return take_apart(fit_on_rows(estimator, X, y, weights, metadata, train)), rows
 
     def _max_size(self, n_members: int) -> int:
@@ -245,11 +256,25 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         return tags
 
 
+def _warn_of_memorised_rows(voting: str) -> None:
+    message = (
+        "The ensemble seems to have memorised its training rows, and the pruner's "
+        "figures come from those, so error_ can be far lower than on new rows. Set "
+        "validation_fraction=0.3 to choose and measure on rows held out."
+    )
+    if voting != "refined":
+        message += (
+            " A discriminative risk that looks low here may not be on new rows either; "
+            "for trees, voting='refined' lowers it there too."
+        )
+    warn(message, UnreliableEstimateWarning)
+
+
 def _check_probabilities(committee: Committee) -> None:
     for member in committee.members:
         if not hasattr(member.estimator, "predict_proba"):
             raise InvalidParameterError(
-                f"The member {member.estimator!r} has no predict_proba. Use "
+                f"The member {short_repr(member.estimator)} has no predict_proba. Use "
                 "voting='hard', or wrap it in CalibratedClassifierCV."
             )
 

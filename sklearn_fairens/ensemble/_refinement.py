@@ -12,6 +12,7 @@ from .._members._trees import leaves_of, node_values, tree_of, with_leaves
 from .._sensitive import PerturbedData
 from .._utils._sklearn import InvalidParameterError
 from .._utils._typing import Array
+from .._utils._validation import short_repr
 
 # The price of the mean squared change of the leaves. It holds those with few rows.
 _RIDGE = 0.003
@@ -102,7 +103,7 @@ def check_refinable(committee: Committee) -> None:
         if tree is None:
             raise InvalidParameterError(
                 "voting='refined' refits the leaves of decision trees, and the member "
-                f"{member.estimator!r} is not one. Use voting='soft'."
+                f"{short_repr(member.estimator)} is not one. Use voting='soft'."
             )
         if tree.monotonic_cst is not None:
             raise InvalidParameterError(

@@ -32,6 +32,7 @@ from .._selection._results import (
 )
 from .._selection._set import SelectionSet
 from .._selection._splits import CrossFitting, fit_on_rows
+from .._selection._splitters import shuffled_if_sorted
 from .._selection._training_rows import warn_of_training_rows
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
@@ -45,6 +46,7 @@ from .._utils._sklearn import (
     StrOptions,
 )
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
+from .._utils._validation import short_repr
 from ..criteria._base import Criterion, Limit
 from ..criteria._names import RISK
 from ._base import ExportableVote
@@ -98,7 +100,8 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
     change_probability : float, default=1.0
         The chance that an attribute changes with ``perturbation="random"``.
     cv : int, splitter or iterable of splits, default=5
-        The folds for the out-of-fold predictions; stratified if a number.
+        The folds for the out-of-fold predictions. A number gives scikit-learn's
+        stratified folds, of shuffled rows if X is sorted by one of its columns.
     n_jobs : int, default=None
         Parallel jobs for fitting the members and for the search.
     random_state : int, RandomState or None, default=None
@@ -216,9 +219,9 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
             problem = SelectionProblem.read(self, X, sensitive_features, self.fairness)
             attributes, limited = problem.attributes, bool(problem.goal.constraints)
             if not is_frozen(members):
-                folds = CrossFitting.of(
-                    self.cv, X, y, metadata.groups, rng, checked=limited
-                )
+                given = [np.asarray(c) for c in attributes.features.values()]
+                cv = shuffled_if_sorted(self.cv, X, given, metadata.groups, rng)
+                folds = CrossFitting.of(cv, X, y, metadata.groups, rng, checked=limited)
                 train = folds.train
 
         fitted = Parallel(self.n_jobs)(
@@ -244,8 +247,7 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
                     axis=2,
                 )
                 selection = folds.selection(selection)
-            if limited:
-                warn_of_training_rows(filter(is_frozen, members), X, y)
+            warn_of_training_rows(filter(is_frozen, members), X, y)
             weights = self._learn(outputs, selection, rng)
         self._adopt(replace(committee, weights=weights), attributes.in_X)
         by_name = dict(zip(named, fitted, strict=True))
@@ -288,7 +290,8 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         for name, member in named.items():
             if not is_classifier_instance(member):
                 raise InvalidParameterError(
-                    f"The member {name!r} is not a classifier: {member!r}."
+                    f"The member {name!r} is not a classifier: {short_repr(member)}. "
+                    "Pass an instance of one, or 'drop'."
                 )
             if self.voting == "soft" and not hasattr(member, "predict_proba"):
                 raise InvalidParameterError(

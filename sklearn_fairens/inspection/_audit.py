@@ -9,8 +9,9 @@ import pandas as pd
 from .._selection._goal import as_limits
 from .._sensitive import Attribute
 from .._utils._sklearn import Interval, validate_params
+from .._utils._targets import check_weights
 from .._utils._typing import Array
-from .._utils._validation import check_weights, user_facing, warn
+from .._utils._validation import user_facing, warn
 from ..criteria._base import Criterion, Limit
 from ..criteria._counts import Predictions
 from ..criteria._gaps import Difference, GapMeasurement
@@ -43,6 +44,7 @@ from ._summary import (
     joined,
     positive_class,
 )
+from ._undefined import warn_of_undefined
 from ._verdicts import LEFT_OUT_COLUMNS, LeftOut, check_limits, judge, rows_left_out
 
 
@@ -107,7 +109,8 @@ def audit(
         The level of each interval on its own.
     metrics : function, Rate, or a list or dict of those, default=None
         Further columns of `by_group`. A function is called as ``f(y_true, y_pred)``
-        for each group, with `sample_weight` if there is one, and returns a number.
+        for each group, and returns a number. It also gets `sample_weight` if there is
+        one, and the positive class if it has a parameter `pos_label`.
 
     Returns
     -------
@@ -208,8 +211,10 @@ def audit(
 
     within = [f"given {method.given}"] if data.given else []
     index = ["attribute", "stratum", "group"]
+    by_group = stack(parts, index[::2], rows)
+    warn_of_undefined(by_group)
     return Audit(
-        by_group=finished(stack(parts, index[::2], rows), *within),
+        by_group=finished(by_group, *within),
         summary=finished(as_frame(summary), *within),
         limits=finished(verdicts),
         by_stratum=finished(stack(strata, index, rows)) if strata else None,

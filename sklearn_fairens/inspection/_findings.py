@@ -11,9 +11,10 @@ from .._utils._ties import TOLERANCE
 from ..criteria._base import Limit, as_names
 from ..criteria._groups import TINY_GROUP
 from ._summary import joined
+from ._undefined import undefined_figures
 
 FOUR_FIFTHS = 0.8
-_MAX_LISTED = 5
+_MAX_LISTED, _MAX_CLASSES = 5, 50
 _VERDICTS = {
     "met": "The data show that this limit is met",
     "broken": "The data show that this limit is broken",
@@ -101,13 +102,21 @@ def findings(audit: Any) -> list[str]:
             counts = rows.groupby("reason", sort=False)["count"].sum()
             reasons = [f"{n:,.0f} because {why}" for why, n in counts.items()]
             found.append(f"Rows not compared by {comparison}: {listing(reasons)}.")
+    if undefined := undefined_figures(audit.by_group):
+        found.append(f"Some figures are undefined: {' '.join(undefined)}")
+    if audit.by_stratum is not None and audit.by_stratum.isna().any(axis=None):
+        found.append(
+            f"Within one {method.given}, a rate is undefined for a group with no rows "
+            "to compute it on, and a comparison where the reference group's rate is "
+            "undefined or, for a ratio, 0."
+        )
     return found
 
 
-def listing(items: list[Any]) -> str:
+def listing(items: list[Any], most: int = _MAX_LISTED) -> str:
     texts = [str(item) for item in items]
-    if len(texts) > _MAX_LISTED + 1:
-        texts[_MAX_LISTED:] = [f"{len(texts) - _MAX_LISTED} others"]
+    if len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most} others"]
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
@@ -130,6 +139,8 @@ def limit_in_words(limit: Limit) -> str:
 def _scope(method: Method) -> str:
     text = f"This audit covers {method.n_rows:,} decisions"
     text += ", with weights. " if method.weighted else ". "
+    named = listing([f"“{label}”" for label in method.classes], _MAX_CLASSES)
+    text += f"The {'classes are' if method.classes[1:] else 'only class is'} {named}. "
     if method.positive_class is None:
         text += f"Each of the {len(method.classes)} classes is taken in turn as the "
         text += "positive class, and the worst is reported."

@@ -15,8 +15,9 @@ from .._sensitive import (
     take_rows,
 )
 from .._utils._sklearn import HasMethods, Interval, validate_params
+from .._utils._targets import check_weights
 from .._utils._typing import Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing
+from .._utils._validation import user_facing
 from ..criteria._base import Criterion
 from ..criteria._counts import Predictions
 from ..criteria._gaps import Gap

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from .._sensitive import Attributes, as_table, read_attributes
+from .._utils._targets import check_weights
 from .._utils._typing import Estimator, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing
+from .._utils._validation import user_facing
 from ..criteria._counts import Predictions
 from ..criteria._gaps import Difference
 from ..criteria._labels import encode_decisions, encode_labels, warn_of_guess

@@ -18,8 +18,9 @@ from .._sensitive import (
 )
 from .._sensitive._suspects import warn_of_probabilities
 from .._utils._sklearn import HasMethods, Interval, validate_params
+from .._utils._targets import check_weights
 from .._utils._typing import Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing, warn
+from .._utils._validation import user_facing, warn
 from ..criteria._base import Criterion
 from ..criteria._counts import Predictions
 from ..criteria._gaps import Difference

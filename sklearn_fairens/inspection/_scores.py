@@ -108,27 +108,60 @@ def function_columns(
     has_labels: bool,
 ) -> Columns:
     """Call the user's functions on each group's labels and predictions."""
-    rows = measured.rows
-    columns: Columns = {name: [] for name in functions}
-    for members in _members(measured):
-        options = {}
-        if rows.sample_weight is not None:
-            options["sample_weight"] = rows.sample_weight[members]
-        for name, function in functions.items():
-            if not _weights(rows, members).any():
-                columns[name].append(np.nan)
-                continue
-            y_true = rows.classes[rows.truth[members]] if has_labels else None
-            value = function(
-                y_true, rows.classes[rows.predicted[0, members]], **options
-            )
-            if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
-                raise ValueError(
-                    f"The function {name!r} in metrics must return one number for a "
-                    f"group, got {value!r}."
-                )
-            columns[name].append(float(value))
+    rows, columns = measured.rows, {}
+    groups = [rows.subset(members) for members in _members(measured)]
+    for name, function in functions.items():
+        positives: list[Any] = rows.positives if _takes_class(function) else [None]
+        columns[name] = [
+            [_call(name, function, group, positive, has_labels) for group in groups]
+            for positive in positives
+        ]
     return columns
+
+
+def _takes_class(function: Callable[..., float]) -> bool:
+    """Tell whether a function is about one class, and leaves it open which."""
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:
+        return False  # A compiled function may not show its parameters.
+    if "average" in parameters and parameters["average"].default != "binary":
+        return False
+    return "pos_label" in set(parameters) - set(getattr(function, "keywords", ()))
+
+
+def _call(
+    name: str,
+    function: Callable[..., float],
+    rows: Predictions,
+    positive: int | None,
+    has_labels: bool,
+) -> float:
+    options: dict[str, Any] = {}
+    if rows.sample_weight is not None:
+        options["sample_weight"] = rows.sample_weight
+    if not _weights(rows, np.arange(len(rows.truth))).any():
+        return np.nan
+    labels = rows.classes
+    if positive is not None and len(labels) > 2:
+        labels = (np.arange(len(labels)) == positive).astype(int)
+    if positive is not None:
+        options["pos_label"] = labels.tolist()[positive]
+    y_true = labels[rows.truth] if has_labels else None
+    try:
+        value = function(y_true, labels[rows.predicted[0]], **options)
+    except (TypeError, ValueError) as error:
+        cure = "Give one that takes these labels" if has_labels else "Pass y_true"
+        raise ValueError(
+            f"The function {name!r} in metrics failed on a group's rows. {cure}, or "
+            f"leave it out. ({error})"
+        ) from error
+    if np.ndim(value) or np.asarray(value).dtype.kind not in "biuf":
+        raise ValueError(
+            f"The function {name!r} in metrics must return one number for a group, got "
+            f"{value!r}."
+        )
+    return float(value)
 
 
 def check_takes_weights(name: str, function: Callable[..., float]) -> None:

@@ -23,9 +23,10 @@ from .._sensitive import (
     perturb,
 )
 from .._utils._sklearn import Interval, validate_params
+from .._utils._targets import check_weights
 from .._utils._ties import TOLERANCE
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing, warn
+from .._utils._validation import user_facing, warn
 from ..criteria._risk import row_risks
 from ..exceptions import UnreliableEstimateWarning
 from ._pac import effective_rows, pac_bound

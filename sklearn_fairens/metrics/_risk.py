@@ -15,8 +15,9 @@ from .._sensitive import (
     perturb,
 )
 from .._utils._sklearn import HasMethods, Interval, StrOptions, validate_params
+from .._utils._targets import check_weights
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import check_weights, user_facing
+from .._utils._validation import user_facing
 from ..criteria._groups import make_groups
 from ..criteria._labels import factorize_labels
 from ..criteria._risk import row_risks

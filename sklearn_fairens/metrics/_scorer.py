@@ -9,9 +9,10 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._sensitive import Attributes, as_table
+from .._sensitive import Attributes, as_table, column_names, get_column
+from .._utils._targets import check_weights
 from .._utils._typing import Estimator, SensitiveColumns, Table
-from .._utils._validation import check_weights, nearest_names, user_facing
+from .._utils._validation import nearest_names, user_facing
 from ..criteria._base import Criterion
 from ..criteria._names import CRITERIA, RISK
 from ..criteria._risk import DiscriminativeRisk
@@ -76,8 +77,9 @@ def make_fairness_scorer(
         "hfm_max", "hfm_avg", "hfm_ratio", "first_order_bound", "second_order_bound",
         "c_tandem_bound", or "pac_bound" (on the discriminative risk).
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X. If None, the scorer asks for
-        `sensitive_features` through metadata routing; the risk and its bounds can't.
+        Where the sensitive attributes are in X. If None, they are the columns that a
+        criterion names in `by`, or `sensitive_features` that come through metadata
+        routing, which the risk and its bounds can't use.
     **metric_params
         Passed to the metric, as a regressor's `tolerance`, a bound's `confidence`, or
         HFM's distance in ``make_fairness_scorer("hfm_avg", metric="manhattan")``. The
@@ -141,6 +143,17 @@ def _known_name(metric: str | Callable[..., Any]) -> str:
 def _options(function: Callable[..., Any]) -> set[str]:
     parameters = inspect.signature(function).parameters.values()
     return {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+
+def _with_named_columns(
+    features: Any, X: Table, names: list[Any], by: tuple[Any, ...]
+) -> Any:
+    """Add the columns of X that `by` names, where other attributes are routed here."""
+    columns = Attributes(None, None, features, n_rows=X.shape[0], named=by).features
+    own = [name for name in by if name in names and name not in columns]
+    if not own:
+        return features
+    return columns | {name: get_column(X, names.index(name)) for name in own}
 
 
 class FairnessScorer:
@@ -230,6 +243,8 @@ class FairnessScorer:
     ) -> float:
         # Values given apart leave X free to be anything, such as a list of texts.
         given = getattr(self._criterion, "given", None)
+        if features is not None and (names := column_names(X)):
+            features = _with_named_columns(features, X, names, self._by)
         if features is None or (given is not None and np.ndim(X) == 2):
             features = Attributes(
                 as_table(X), self.sensitive_columns, features, named=self._by

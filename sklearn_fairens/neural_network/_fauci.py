@@ -1,6 +1,7 @@
 """A multilayer perceptron trained under a fairness penalty."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -11,14 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._members import check_groups
 from .._selection._goal import as_limits
 from .._selection._problem import SelectionProblem
-from .._selection._splits import hold_out
+from .._selection._splitters import hold_out
 from .._sensitive import Attributes, as_table, column_names, get_column
 from .._utils._migrations import MigratingEstimator
 from .._utils._sklearn import HasMethods, Interval, StrOptions
+from .._utils._targets import check_target, check_weights
 from .._utils._typing import Array, Seed, SensitiveColumns, Table
-from .._utils._validation import atomic_fit, check_target, check_weights, warn
+from .._utils._validation import atomic_fit, user_facing, warn
 from ..criteria._base import Criterion, Limit
 from ..criteria._cells import CELL_CONSTRAINTS, Continuous, GroupWeights
 from ..criteria._counts import Predictions
@@ -32,6 +35,7 @@ from ._network import ACTIVATIONS, Network, compute_logits, softmax
 from ._objective import Objective, auto_shrinkage, small_group_factor
 from ._terms import Fairness, Terms, is_penalised, named_attributes
 from ._training import train
+from ._units import Standardisation, count_rows
 
 _DEFAULT_FAIRNESS = "weighted_demographic_parity"
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
@@ -46,8 +50,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
     FaUCI (fairness under constraints injection; Magnini et al., 2024) adds to the
     cross-entropy each attribute's unfairness times its `fairness_weight`. Given
     `limits`, it finds the weights itself. Attributes can be binary, categorical or
-    continuous. X must be numeric, and should be standardised. Read more in
-    :doc:`/fauci`.
+    continuous. X must be numeric; columns far from unit scale are standardised in
+    training. Read more in :doc:`/fauci`.
 
     Parameters
     ----------
@@ -217,6 +221,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
+    # Like a splitter, it asks for the groups that its held-out rows keep whole.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -282,6 +288,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         y: Any,
         sample_weight: Any = None,
         sensitive_features: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Train the network.
 
@@ -295,19 +302,22 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             Row weights, for the cross-entropy and the penalty alike.
         sensitive_features : array-like, DataFrame or dict of columns, default=None
             The attributes' values, in place of `sensitive_columns`.
+        groups : array-like of shape (n_samples,), default=None
+            Rows that belong together, such as a person's, and are held out together.
 
         Returns
         -------
         self : FaUCIClassifier
             The fitted classifier.
         """
-        _refuse_text(X)
+        _refuse_text(as_table(X))
         # Batches gather rows, which is slow in the column order of a data frame.
         data = validate_data(self, X, order="C", **_INPUT)
         n_rows = data.shape[0]
         self.classes_, y = np.unique(check_target(y, n_rows), return_inverse=True)
         given_weights = check_weights(sample_weight, n_rows)
         weights = np.ones(n_rows) if given_weights is None else given_weights
+        groups = check_groups(groups, n_rows)
         loss_weights = (
             weights * class_weights(self.class_weight, self.classes_, y, weights)[y]
         )
@@ -318,9 +328,17 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             )
         random_state = check_random_state(self.random_state)
         network = Network(
-            self._layer_sizes(), self.activation, data.dtype, random_state
+            self._layer_sizes(),
+            self.activation,
+            data.dtype,
+            random_state,
+            Standardisation.of(data, weights),
         )
-        rows, held_out = self._hold_out(np.flatnonzero(weights), y, random_state)
+        rows, held_out = np.flatnonzero(weights), None
+        if self.early_stopping or as_limits(self.limits):
+            rows, held_out = hold_out(
+                rows, self.validation_fraction, random_state, self.classes_[y], groups
+            )
         terms, limits = Terms(data, random_state), None
         if self._has_penalty():
             labels = Labels(y, y, self.classes_)
@@ -336,12 +354,13 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             network.ignore(terms.add_limits(problem, selection, limits.aims))
 
         batch_size = 200 if isinstance(self.batch_size, str) else int(self.batch_size)
-        # Weights count as repeats, but shares that sum to 1 are not a single row.
-        n_samples = max(float(loss_weights[rows].sum()), len(rows))
+        n_samples = count_rows(loss_weights[rows])
         # Overflow is reported as divergence, with its cause.
         with np.errstate(over="ignore", invalid="ignore"):
             if isinstance(self.alpha, str):
-                shrinkage = auto_shrinkage(data, loss_weights, n_samples)
+                shrinkage = auto_shrinkage(
+                    network.inputs(data), loss_weights, n_samples
+                )
                 shrinkage *= small_group_factor(terms.terms, weights)
                 self.alpha_ = shrinkage * min(batch_size, n_samples)
             else:
@@ -379,8 +398,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             )
 
         self._activation_ = self.activation
-        self.coefs_ = [coef.copy() for coef in network.coefs]
-        self.intercepts_ = [intercept.copy() for intercept in network.intercepts]
+        self.coefs_, self.intercepts_ = deepcopy(network.layers_for_raw_input())
         self.loss_curve_, self.penalty_curve_ = history.losses, history.penalties
         self.n_iter_, self.loss_ = len(history.losses), history.losses[-1]
         self.best_loss_ = None if self.early_stopping else min(history.losses)
@@ -389,7 +407,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         if not history.converged:
             warn(
                 f"The loss was still falling after max_iter={self.max_iter} epochs. "
-                "Raise max_iter or learning_rate_init, and check that X is scaled.",
+                "Raise max_iter or learning_rate_init.",
                 ConvergenceWarning,
             )
         self.limits_, self.held_out_limits_ = (
@@ -402,6 +420,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             warn_if_constant(network, data, y, loss_weights, self.classes_)
         return self
 
+    @user_facing
     def predict_proba(self, X: Table) -> Array:
         """Return each class's probability.
 
@@ -514,21 +533,6 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             self.group_weights,
             self.continuous,
         )
-
-    def _hold_out(
-        self, rows: Array, y: Array, random_state: np.random.RandomState
-    ) -> tuple[Array, Array | None]:
-        if not (self.early_stopping or as_limits(self.limits)):
-            return rows, None
-        try:
-            return hold_out(
-                rows, self.validation_fraction, random_state, self.classes_[y]
-            )
-        except ValueError as error:
-            raise ValueError(
-                f"The network can't hold out rows of each class: {error} Change "
-                "validation_fraction, or use neither early_stopping nor limits."
-            ) from error
 
 
 def _refuse_text(X: Table) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._utils._typing import Array, Table
+from ._units import Standardisation
 
 # Each activation, which may overwrite its input, and its slope given its output.
 ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
@@ -27,8 +28,9 @@ class Network:
         activation: str,
         dtype: np.dtype,
         random_state: np.random.RandomState,
+        standardisation: Standardisation | None = None,
     ) -> None:
-        self.activation = activation
+        self.activation, self.standardisation = activation, standardisation
         self.shapes = list(pairwise(sizes))
         self.n_coefs = sum(n_in * n_out for n_in, n_out in self.shapes)
         self.parameters = np.zeros(self.n_coefs + sum(sizes[1:]), dtype)
@@ -46,11 +48,22 @@ class Network:
         self.coefs[0][features] = 0
 
     def logits(self, X: Table) -> Array:
-        return compute_logits(X, self.coefs, self.intercepts, self.activation)
+        return compute_logits(X, *self.layers_for_raw_input(), self.activation)
+
+    def inputs(self, X: Table) -> Table:
+        """Return X as the first layer sees it."""
+        return X if self.standardisation is None else self.standardisation.apply(X)
+
+    def layers_for_raw_input(self) -> tuple[list[Array], list[Array]]:
+        """Return the weights and biases, with any standardisation folded in."""
+        coefs, intercepts = list(self.coefs), list(self.intercepts)
+        if self.standardisation is not None:
+            coefs[0], intercepts[0] = self.standardisation.undo(coefs[0], intercepts[0])
+        return coefs, intercepts
 
     def forward(self, X: Table) -> list[Array]:
         """Return X, each hidden layer's output, and the logits."""
-        return _forward(X, self.coefs, self.intercepts, self.activation)
+        return _forward(self.inputs(X), self.coefs, self.intercepts, self.activation)
 
     def backward(self, outputs: list[Array], logit_gradient: Array) -> Array:
         """Return the parameters' gradient, in a buffer that the next call reuses."""

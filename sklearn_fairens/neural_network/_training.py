@@ -142,7 +142,8 @@ def _validation_loss(network: Network, objective: Objective, rows: Array) -> flo
 def _divergence(objective: Objective, symptom: str) -> ValueError:
     largest = max(objective.X.max(), -objective.X.min())
     weight = max((term.weight or 0 for term in objective.terms), default=0)
-    if largest > 1e3:
+    # Standardisation copes with any column whose squares don't overflow.
+    if largest > np.sqrt(np.finfo(objective.X.dtype).max) / objective.X.shape[0]:
         cause = f"X has values as large as {largest:.3g}. Scale it (StandardScaler)."
     elif weight > 1e3:
         cause = f"A fairness_weight of {weight:.3g} is too large. Try one near 1."

@@ -220,8 +220,8 @@ class FairDecisionClassifier(
         sensitive_features : array-like of shape (n_samples, ...), default=None
             The groups, if they are not in X. `predict` never needs them.
         **params
-            `groups` for a splitter in `cv`, and whatever `estimator` requests through
-            metadata routing.
+            `groups` of rows that every split keeps whole, such as a person's, and
+            whatever `estimator` requests through metadata routing.
 
         Returns
         -------

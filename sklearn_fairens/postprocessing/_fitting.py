@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._members import Metadata, is_frozen, seeded_clone
-from .._members._defaults import default_booster
+from .._members import (
+    Metadata,
+    default_booster,
+    is_frozen,
+    relative_weights,
+    seeded_clone,
+)
 from .._selection._problem import SelectionProblem
-from .._selection._splits import CrossFitting, hold_out, shuffled
+from .._selection._splits import CrossFitting
+from .._selection._splitters import hold_out, shuffled
 from .._sensitive import (
     Attribute,
     Attributes,
@@ -18,6 +24,7 @@ from .._sensitive import (
     column_names,
     take_rows,
 )
+from .._utils._sampling import representative_rows
 from .._utils._sklearn import InvalidParameterError
 from .._utils._typing import Array, Estimator, Table
 from ._groups import (
@@ -35,6 +42,8 @@ from ._scores import Calibration, ScoreModel, stand_ins
 _FEW_GROUPS = 16
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
+# Enough to compare a model's scores with its own decisions in each class.
+_CHECKED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -152,11 +161,11 @@ def fit_joint_model(
         rows, aside = hold_out(
             rows, decider.certification_fraction, rng, groups=metadata.groups
         )
-    frozen, training_rows = is_frozen(decider.estimator), take_rows(X, rows)
+    frozen = is_frozen(decider.estimator)
     folds = CrossFitting([(rows, rows)], rows, rows[:0])
     if estimated.any() or not frozen:
         # A certificate judges the returned model itself.
-        cv, checked = shuffled(decider.cv, rng), not len(aside)
+        cv, checked = shuffled(decider.cv, rng, metadata.groups), not len(aside)
         folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)
 
     def blind(estimator: Estimator) -> Estimator:
@@ -167,22 +176,25 @@ def fit_joint_model(
         values = stand_ins(X, roles.hidden, sample_weight)
         scores = [ScoreModel(decider.estimator, classes, values)]
     else:
-        estimator = (
-            default_booster(training_rows)
-            if decider.estimator is None
-            else decider.estimator
-        )
+        estimator, weights = decider.estimator, sample_weight
+        if estimator is None:
+            estimator, weights = default_booster(X, rows), relative_weights(weights)
         fitted = folds.fit(
-            blind(estimator), X, classes[truth], sample_weight, metadata, decider.n_jobs
+            blind(estimator), X, classes[truth], weights, metadata, decider.n_jobs
         )
         scores = [ScoreModel(estimator, classes) for estimator in fitted]
+    scores[0].check_columns(take_rows(X, representative_rows(_CHECKED_ROWS, truth)))
     groups = []
     if estimated.any():
-        estimator, fit = decider.group_estimator, fit_group_models
+        estimator, weights, fit = (
+            decider.group_estimator,
+            sample_weight,
+            fit_group_models,
+        )
         if estimator is None:
-            fit = fit_pooled_group_models
-            estimator = default_group_estimator(training_rows, estimated.max() + 1)
-        arguments = (blind(estimator), X, estimated, truth, len(classes), sample_weight)
+            weights, fit = relative_weights(weights), fit_pooled_group_models
+            estimator = default_group_estimator(X, rows, estimated.max() + 1)
+        arguments = (blind(estimator), X, estimated, truth, len(classes), weights)
         groups = Parallel(decider.n_jobs)(
             delayed(fit)(*arguments, train) for train, _ in folds.splits
         )

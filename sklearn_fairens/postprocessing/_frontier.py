@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 
 from .._selection._certificate import Certifier
 from .._selection._goal import Constraint, Evaluations, Objective, pareto_indices
 from .._selection._results import report_limits
 from .._selection._set import Result, SelectionSet
+from .._utils._roots import find_root
 from .._utils._typing import Array
 from ..criteria._overall import Overall
 from ._fitting import ScoredRows
@@ -122,7 +122,7 @@ def cut_offs(model: JointModel, rule: Array, positive: int) -> pd.DataFrame:
     for group in range(len(model.known.table)):
         at_zero, at_one = lead(0, group), lead(1, group)
         if at_zero * at_one < 0:
-            cut_off = brentq(lead, 0, 1, (group,), xtol=1e-14)
+            cut_off = find_root(lead, 0, 1, args=(group,), xtol=1e-14)
             rows.append((model.scores[0].in_own_scale(cut_off), at_one > 0))
         else:
             rows.append((-np.inf if at_zero + at_one > 0 else np.inf, True))

@@ -10,10 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
-from .._members import Metadata, unwrap
-from .._members._defaults import default_booster, default_forest
+from .._members import Metadata, default_booster, default_forest, function_step, unwrap
 from .._selection._splits import fit_on_rows
 from .._sensitive import (
     Attribute,
@@ -23,6 +21,8 @@ from .._sensitive import (
     refuse_missing,
     take_rows,
 )
+from .._utils._spelling import match_types
+from .._utils._storing import StoresPlainly
 from .._utils._typing import Array, Estimator, Table
 from .._utils._validation import in_words, warn
 from ..exceptions import SensitiveAttributeWarning
@@ -56,7 +56,7 @@ def estimated_groups(attributes: Sequence[Attribute], n_rows: int) -> Array:
 
 
 @dataclass(frozen=True)
-class KnownGroups:
+class KnownGroups(StoresPlainly):
     """Numbers the intersections of columns that the rule reads from X.
 
     `table` has a row for each, and a column for each of `positions`; `edges` bin the
@@ -103,6 +103,11 @@ class KnownGroups:
         if not self.positions:
             return np.zeros(X.shape[0], dtype=np.intp)
         values = self._values(X)
+        for position, levels in self.table.items():
+            if position not in self.edges:
+                own, uniques = pd.factorize(values[position])
+                matched = match_types(uniques.tolist(), levels.unique().tolist())
+                values[position] = pd.Series(matched).array.take(own)
         seen, rows = map(pd.MultiIndex.from_frame, (self.table, values))
         codes = seen.get_indexer(rows)
         if (codes < 0).any():
@@ -121,12 +126,13 @@ def _in_order(column: pd.Series) -> Array:
     return pd.factorize(column, sort=True)[0]
 
 
-def default_group_estimator(X: Table, n_groups: int) -> Estimator:
+def default_group_estimator(X: Table, rows: Array, n_groups: int) -> Estimator:
     if n_groups > _MAX_BOOSTED_GROUPS or sparse.issparse(X):
-        most = min(1.0, 50_000 / X.shape[0])
+        most = min(1.0, 50_000 / len(rows))
         return default_forest(X, n_estimators=40, min_samples_leaf=20, max_samples=most)
     return default_booster(
         X,
+        rows,
         max_iter=50,
         learning_rate=0.15,
         max_leaf_nodes=8,
@@ -157,9 +163,7 @@ def fit_pooled_group_models(
         features = step.fit_transform(features)
     weights = None if sample_weight is None else sample_weight[rows]
     model.fit(with_label(features, truth[rows]), groups[rows], sample_weight=weights)
-    labelled = (
-        FunctionTransformer(with_label, kw_args={"label": k}) for k in range(n_classes)
-    )
+    labelled = (function_step(with_label, label=k) for k in range(n_classes))
     classes = np.arange(groups.max() + 1)
     return [
         ScoreModel(make_pipeline(*steps, step, model), classes) for step in labelled

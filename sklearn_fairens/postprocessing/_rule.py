@@ -13,14 +13,17 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import block_diag, cholesky, solve_triangular
+from scipy.linalg import LinAlgError, block_diag, cholesky, solve_triangular
 from scipy.optimize import nnls
+from sklearn.exceptions import ConvergenceWarning
 
 from .._selection._goal import Goal, Objective
 from .._selection._loss import unit_costs
 from .._selection._set import Result, SelectionSet
+from .._utils._sampling import evenly_spaced, ranked_rows
 from .._utils._ties import rounded
 from .._utils._typing import Array
+from .._utils._validation import warn
 from ..criteria._counts import divide_or_zero
 from ..criteria._on_rates import Linearization, RateMeasurement, Window
 from ._model import Membership
@@ -70,6 +73,12 @@ class RuleSearch:
     @cached_property
     def matrix(self) -> sparse.csr_array:
         return self.membership.matrix(self.n_known)
+
+    @cached_property
+    def ranked(self) -> Array:
+        """The rows by group and score, from which even samples are taken."""
+        scores = self.membership.probabilities[..., -1].sum(axis=1)
+        return ranked_rows(self.membership.known, self.estimated, rounded(scores))
 
     @cached_property
     def cell_shares(self) -> dict[Objective, Array]:
@@ -214,8 +223,7 @@ class _LocalModel:
         size = min(
             _MAX_SAMPLED_ROWS, _MAX_SAMPLED_CELLS // (len(self.rates) * n_classes)
         )
-        n_rows = len(search.estimated)
-        rows = np.linspace(0, n_rows - 1, min(n_rows, size)).astype(np.intp)
+        rows = evenly_spaced(search.ranked, size)
         matrix, each = (
             search.membership.matrix(search.n_known, rows),
             np.arange(len(rows)),
@@ -255,10 +263,19 @@ class _LocalModel:
         curvature = on_rates @ responses @ on_rates.T
         curvature += 1e4 * np.median(curvature.diagonal()) * on_levels @ on_levels.T
         ridge = 1e-5 * np.abs(on_rates) @ responses.diagonal() + 1e-12 * curvature.max()
-        factor = cholesky(curvature + np.diag(ridge))
         over = on_rates @ free + on_levels @ levels - bounds
-        target = solve_triangular(factor, over, trans="T")
-        multipliers = nnls(factor, target, maxiter=50 * len(over))[0]
+        try:
+            factor = cholesky(curvature + np.diag(ridge))
+            target = solve_triangular(factor, over, trans="T")
+            multipliers = nnls(factor, target, maxiter=50 * len(over))[0]
+        except (LinAlgError, RuntimeError) as error:
+            # Each rule is counted on the rows, so a step not taken misreports nothing.
+            warn(
+                f"A step of the search for a rule failed ({error}), so a better rule "
+                "may exist. Merge small groups, or drop limits that repeat others.",
+                ConvergenceWarning,
+            )
+            return self.prices
         prices = on_rates.T @ multipliers / shares
         return prices / max(1, np.abs(prices * self.scales).max() / _MAX_PRICE)
 
@@ -300,7 +317,7 @@ class _LocalModel:
     def nearby(self, prices: Array) -> Iterator[Candidate]:
         """Yield rules with random prices around these, that differ in some decision."""
         rng, search = np.random.default_rng(0), self.search
-        rows = rng.integers(len(search.estimated), size=_SIGNATURE_ROWS)
+        rows = evenly_spaced(search.ranked, _SIGNATURE_ROWS)
         matrix, n_classes = search.matrix[rows], search.shape[-1]
         seen: set[bytes] = set()
         for _ in range(_RANDOM_DRAWS):

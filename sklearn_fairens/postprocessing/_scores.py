@@ -8,8 +8,9 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit, softmax
 from scipy.stats import chi2
+from sklearn.exceptions import ConvergenceWarning
 
-from .._members import encode
+from .._members import encode, unwrap
 from .._sensitive import (
     Attribute,
     fill_columns,
@@ -17,17 +18,28 @@ from .._sensitive import (
     native_columns,
     take_rows,
 )
+from .._utils._sampling import representative_rows
+from .._utils._storing import StoresPlainly
 from .._utils._typing import Array, Estimator, Table
+from .._utils._validation import warn
 
 _MAX_STAND_INS = 16
 _MAX_CALIBRATION_ROWS = 20_000
 _LEAST_PROBABILITY = 1e-4
 # Probabilities are taken as they are unless the labels reject them at this level.
 _SIGNIFICANCE = 0.001
+# A line search can fail at the optimum itself, where the slope is as small as this.
+_FLAT_SLOPE = 1e-3
+# In fewer predictions of a class, ties could make most of them differ from its score.
+_MIN_PREDICTIONS = 10
+_NOT_BY_CLASS = (
+    "The estimator's decision_function must have a column for each class, and this "
+    "one's are not its classes. For an SVC, set decision_function_shape='ovr'."
+)
 
 
 @dataclass(frozen=True)
-class ScoreModel:
+class ScoreModel(StoresPlainly):
     """A fitted classifier whose scores are averaged over `stand_ins`.
 
     Each stand-in is a weight, and one row of values for the hidden columns. They are
@@ -60,12 +72,26 @@ class ScoreModel:
         scores = np.arcsinh(scores)
         if scores.ndim == 1:
             return expit(np.column_stack([-scores, scores]))
-        if scores.shape[1] != len(self.estimator.classes_):
-            raise ValueError(
-                "The estimator's decision_function must have a column for each class. "
-                "For an SVC, set decision_function_shape='ovr'."
-            )
+        # Three classes have three pairs, so the shape alone does not show them.
+        shape = getattr(unwrap(self.estimator)[1], "decision_function_shape", None)
+        if shape == "ovo" or scores.shape[1] != len(self.estimator.classes_):
+            raise ValueError(_NOT_BY_CLASS)
         return softmax(scores, axis=1)
+
+    def check_columns(self, X: Table) -> None:
+        """Raise if a class's score is seldom the highest where it is predicted.
+
+        That shows scores for pairs of classes, whatever they are wrapped in.
+        """
+        own = np.asarray(self.estimator.classes_)
+        if len(own) < 3 or hasattr(self.estimator, "predict_proba"):
+            return
+        X = fill_columns(X, self.stand_ins[0][1])
+        said = encode(self.estimator.predict(X), own)
+        n_said = np.bincount(said)
+        n_highest = np.bincount(said, self._own(X).argmax(axis=1) == said)
+        if (n_highest < n_said / 2)[n_said >= _MIN_PREDICTIONS].any():
+            raise ValueError(_NOT_BY_CLASS)
 
 
 def stand_ins(
@@ -104,7 +130,9 @@ class Calibration:
         sample_weight: Array | None,
     ) -> "Calibration | None":
         """Return the likeliest calibration, or None if none is called for."""
-        rows = np.arange(0, len(truth), -(-len(truth) // _MAX_CALIBRATION_ROWS))
+        rows = representative_rows(
+            _MAX_CALIBRATION_ROWS, truth, known, probabilities[:, -1]
+        )
         weights = np.ones(len(rows)) if sample_weight is None else sample_weight[rows]
         weights = weights * weights.sum() / ((weights @ weights) or 1)
         # Classes come first: sums along a short last axis are slow.
@@ -137,6 +165,14 @@ class Calibration:
 
         start = np.zeros(1 + n_classes * (1 + n_known))
         best = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-6)
+        if not best.success and not np.abs(best.jac).max() < _FLAT_SLOPE:
+            warn(
+                "The model's scores could not be calibrated, as the solver stopped "
+                f"early ({best.message}). They are used as they are, which may cost "
+                "accuracy. Calibrate the model first, with CalibratedClassifierCV.",
+                ConvergenceWarning,
+            )
+            return None
         gain = 2 * len(rows) * (objective(start)[0] - best.fun)
         if gain < chi2.isf(_SIGNIFICANCE, 1 + (n_classes - 1) * max(n_known - 1, 1)):
             return None

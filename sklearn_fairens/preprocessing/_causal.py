@@ -1,12 +1,12 @@
 """Residuals and counterfactuals under a causal model with additive noise."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.linear_model import LinearRegression
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._members import is_classifier_instance
@@ -16,15 +16,16 @@ from .._sensitive import (
     attributes_in,
     perturb,
 )
+from .._utils._migrations import MigratingEstimator
 from .._utils._sklearn import HasMethods, validate_params
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import atomic_fit
+from .._utils._validation import atomic_fit, short_repr
 from ._equation import Equation
 from ._graph import descendants, label_of
 from ._writing import take_columns, with_floats
 
 
-class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator):
     r"""Replace the effects of sensitive attributes by what they leave unexplained.
 
     Each column :math:`x_j` that descends from an attribute in the graph is regressed
@@ -48,9 +49,9 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     sensitive_columns : str, int, list or dict
         Where the sensitive attributes are in X.
     estimator : regressor, default=None
-        Cloned for each descendant; None is a `LinearRegression`. It gets the parents
-        as an array, in X's order. Text, categories and attributes with up to 20 whole
-        numbers are one-hot encoded.
+        Cloned for each descendant; None is least squares, in any units. It gets the
+        parents as an array, in X's order and units. Text, categories and attributes
+        with up to 20 values are one-hot encoded.
 
     Attributes
     ----------
@@ -110,11 +111,12 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         self : CausalResiduals
         """
-        estimator = LinearRegression() if self.estimator is None else self.estimator
+        estimator = self.estimator
         if is_classifier_instance(estimator):
             raise ValueError(
-                f"estimator must be a regressor, got {estimator!r}. It predicts the "
-                "columns of X; put your own model after this step in a pipeline."
+                f"estimator must be a regressor, got {short_repr(estimator)}. It "
+                "predicts the columns of X; put your own model after this step in a "
+                "pipeline."
             )
         X = self._read(X, reset=True)
         attributes = attributes_in(X, self.sensitive_columns)
@@ -127,6 +129,9 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 X, self.parents, self._attributes_
             ).items()
         ]
+        if estimator is not None:
+            for equation, attribute in product(self._equations_, attributes):
+                equation.warn_of_gap(X, attribute)
         self.estimators_ = {label_of(X, e.child): e.estimator for e in self._equations_}
         return self
 

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
+from sklearn.preprocessing import StandardScaler
 
-from .._sensitive import MAX_DISCRETE_VALUES, get_column, is_text
+from .._members import unwrap
+from .._sensitive import MAX_DISCRETE_VALUES, Attribute, get_column, is_text
+from .._utils._spelling import match_types
+from .._utils._storing import StoresPlainly
 from .._utils._typing import Array, Estimator, Table
+from .._utils._validation import warn
+from ..exceptions import WeakModelWarning
 from ..metrics._amounts import read_amounts
 from ._graph import label_of
 
@@ -17,10 +24,13 @@ from ._graph import label_of
 # exact, so a counterfactual row has the very same residual as the row itself.
 _BITS = 40
 _MAX_DUMMIES = 1000
+# A group's mean residual is a gap if it passes this share of the residuals' spread by
+# this many standard errors.
+_NOTICEABLE, _STANDARD_ERRORS = 0.05, 3
 
 
 @dataclass(frozen=True)
-class Equation:
+class Equation(StoresPlainly):
     """`levels` maps each parent to its categories, or to None if it is a number."""
 
     child: int
@@ -37,9 +47,15 @@ class Equation:
         sensitive: Collection[int],
         estimator: Estimator,
     ) -> "Equation":
+        """Regress the child on its parents; with no `estimator`, by least squares."""
         values = _read_child(X, child)
         levels = {p: _levels(X, p, p in sensitive) for p in parents}
-        fitted = clone(estimator).fit(_encode(X, levels), values)
+        if estimator is None:
+            widths = [1 if known is None else len(known) for known in levels.values()]
+            is_number = np.repeat([known is None for known in levels.values()], widths)
+            fitted = _least_squares(_encode(X, levels), values, is_number)
+        else:
+            fitted = clone(estimator).fit(_encode(X, levels), values)
         _, exponent = np.frexp(np.abs(values).max())
         return cls(child, levels, fitted, float(np.ldexp(1.0, exponent - _BITS)))
 
@@ -52,9 +68,42 @@ class Equation:
         """Return what the parents leave unexplained."""
         return self._rounded(_read_child(X, self.child)) - self.explained(X)
 
+    def warn_of_gap(self, X: Table, attribute: Attribute) -> None:
+        """Warn if least squares leaves a parent's groups with unequal residuals."""
+        is_least_squares = isinstance(unwrap(self.estimator)[1], LinearRegression)
+        if not is_least_squares or self.levels.get(attribute.positions[0]) is None:
+            return
+        residuals, sizes = self.residuals(X), np.bincount(attribute.codes)
+        means = np.bincount(attribute.codes, residuals - residuals.mean()) / sizes
+        noise = residuals.std() * (_NOTICEABLE + _STANDARD_ERRORS / np.sqrt(sizes))
+        if (np.abs(means) > noise + self.step).any():
+            warn(
+                f"The residuals of column {label_of(X, self.child)!r} still differ by "
+                f"{np.ptp(means):.3g} between the groups of {attribute.name!r}, so "
+                "they are not fair. LinearRegression ignores the groups beside a "
+                "parent in large units. Leave estimator as None, or put a "
+                "StandardScaler before it.",
+                WeakModelWarning,
+            )
+
     def _rounded(self, values: Array) -> Array:
         raised = values + self.step / 2
         return raised - raised % self.step
+
+
+def _least_squares(parents: Array, child: Array, is_number: Array) -> Estimator:
+    """Fit on standardised numbers, and return the regression in their own units.
+
+    `LinearRegression` ignores what varies far less than its widest column does, as
+    the dummies of the groups do beside an income in cents.
+    """
+    scaler = StandardScaler().fit(parents)
+    centers = np.where(is_number, scaler.mean_, 0)
+    scales = np.where(is_number, scaler.scale_, 1)
+    regression = LinearRegression().fit((parents - centers) / scales, child)
+    regression.coef_ = regression.coef_ / scales
+    regression.intercept_ -= centers @ regression.coef_
+    return regression
 
 
 def _read_child(X: Table, position: int) -> Array:
@@ -87,8 +136,9 @@ def _levels(X: Table, position: int, sensitive: bool) -> pd.Index | None:
         levels: Any = sorted(set(_read_categories(X, position)), key=str)
     else:
         levels = np.unique(_read_numbers(X, position))
-        whole = (levels == np.round(levels)).all()
-        if not (sensitive and whole and len(levels) <= MAX_DISCRETE_VALUES):
+        # Codes that a scaler has turned into fractions still repeat.
+        are_codes = (levels == np.round(levels)).all() or 2 * len(levels) <= X.shape[0]
+        if not (sensitive and are_codes and len(levels) <= MAX_DISCRETE_VALUES):
             return None
     if len(levels) > _MAX_DUMMIES:
         raise ValueError(
@@ -106,7 +156,9 @@ def _encode(X: Table, levels: dict[int, pd.Index | None]) -> Array:
             columns.append(_read_numbers(X, position))
             continue
         values = _read_categories(X, position)
-        codes = known.get_indexer(pd.Index(values, dtype=object))
+        own, uniques = pd.factorize(values)
+        matched = match_types(uniques.tolist(), known.tolist())
+        codes = known.get_indexer(pd.Index(matched, dtype=object))[own]
         if (codes < 0).any():
             raise ValueError(
                 f"Column {label_of(X, position)!r} has the value "

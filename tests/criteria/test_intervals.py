@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_fairens.criteria._intervals import Proportions, gap_upper_end
+from sklearn_fairens.criteria._intervals import (
+    Proportions,
+    gap_upper_end,
+    rate_interval,
+)
+from sklearn_fairens.inspection import audit
 
 from .coverage import CRITERIA, coverage
+from .small_cells import CRITERIA as STRATIFIED
+from .small_cells import designs, simulate
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -41,3 +48,30 @@ def test_the_certificates_end_is_nearly_the_normal_one_on_many_rows():
     assert gap_upper_end([sample], False, 2, 0.05) == pytest.approx(
         0.02 + margin, abs=2e-4
     )
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3])
+@pytest.mark.parametrize("name", [name for name in designs(1) if "one small" in name])
+def test_small_cells_do_not_look_certain(name, n_rows):
+    gap, rate, false = simulate(designs(n_rows)[name], STRATIFIED[0], n_runs=30)
+    assert min(gap, rate) >= 0.9 and false <= 0.1
+
+
+def test_nor_do_a_few_heavy_rows():
+    """Two rows hold a tenth of the weight, and neither happens to be selected."""
+    said, weights = np.arange(452) >= 447, np.append([25.0] * 2, np.ones(450))
+    options = {"sensitive_features": [0] * 452 + [1] * 452, "min_share": 0}
+    result = audit(None, np.tile(said, 2), sample_weight=np.tile(weights, 2), **options)
+    # That happens one time in four if their rate is a half.
+    assert (result.by_group["selection_rate_upper"] > 0.1 * 0.5 + 0.9 * 0.01).all()
+
+
+def test_the_ends_are_those_of_a_resampled_mean_with_a_heavy_row_added():
+    rng, weights = np.random.default_rng(0), np.append(np.ones(200), 6)
+    shares = rng.exponential(size=(20_000, 201)) * weights
+    shares /= shares.sum(axis=1, keepdims=True)
+    hits = np.arange(200) < 30
+    lower = np.quantile(shares @ np.append(hits, 0), 0.025)
+    upper = np.quantile(shares @ np.append(hits, 1), 0.975)
+    ends = rate_interval(np.array(30.0), np.array(200.0), 0.025, heaviest=6)
+    assert ends == pytest.approx((lower, upper), abs=0.012)

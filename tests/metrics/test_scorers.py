@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import POAFPruner, metrics
+from sklearn_fairens.criteria import Difference
 from sklearn_fairens.metrics import discriminative_risk, make_fairness_scorer
 from sklearn_fairens.model_selection import best_within_limits
 
@@ -224,3 +225,19 @@ def test_tuning_a_threshold_points_to_fair_decisions(data):
     tuner = TunedThresholdClassifierCV(FOREST, scoring=by_sex(PARITY))
     with pytest.raises(ValueError, match="FairDecisionClassifier"):
         tuner.fit(*data)
+
+
+@pytest.mark.parametrize("routed", [False, True])
+def test_a_criterions_by_names_the_column(data, routed):
+    X, y = data
+    model, gap = DecisionTreeClassifier(max_depth=3), Difference("precision", by="race")
+
+    def scores(scorer, **params):
+        return cross_validate(model, X, y, scoring=scorer, params=params)["test_score"]
+
+    model.set_params(random_state=0)
+    expected = scores(make_fairness_scorer(gap, sensitive_columns="race"))
+    # Another scorer of the same search may need an attribute that is given apart.
+    params = {"sensitive_features": X[["sex"]]} if routed else {}
+    with config_context(enable_metadata_routing=routed):
+        assert_allclose(scores(make_fairness_scorer(gap), **params), expected)

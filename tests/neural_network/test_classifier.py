@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from sklearn_fairens._selection import _splits
+from sklearn_fairens._selection import _splitters
 from sklearn_fairens.metrics import _weighted
 
 from .data import ATTRIBUTES, IMPACT, ODDS, PARITY, make_data, small
@@ -146,7 +146,7 @@ def test_early_stopping_restores_the_best_weights(monkeypatch):
         splits.append(train_test_split(*args, **kwargs))
         return splits[-1]
 
-    monkeypatch.setattr(_splits, "train_test_split", spy)
+    monkeypatch.setattr(_splitters, "train_test_split", spy)
     model = small(early_stopping=True, fairness_weight=0.2, max_iter=500).fit(X, y)
     ((_, held_out),) = splits
     data = X.iloc[held_out], y[held_out]

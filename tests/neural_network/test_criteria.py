@@ -138,7 +138,7 @@ def test_held_out_labels_never_reach_the_weights(held_out, monkeypatch):
     (held,) = held_out
     flipped = y.copy()
     flipped[held] = 1 - y[held]
-    monkeypatch.setattr(_fauci, "hold_out", lambda a, b, c, _: hold_out(a, b, c, y))
+    monkeypatch.setattr(_fauci, "hold_out", lambda a, b, c, *_: hold_out(a, b, c, y))
     assert_array_equal(model.fit(X, flipped).predict_proba(X), expected)
 
 

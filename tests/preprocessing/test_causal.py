@@ -16,6 +16,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures
 
+from sklearn_fairens.exceptions import WeakModelWarning
 from sklearn_fairens.metrics import discriminative_risk
 from sklearn_fairens.preprocessing import CausalResiduals
 
@@ -228,3 +229,26 @@ def test_law_school():
     assert risk(unaware, tolerance=0) == 0
     assert risk(unaware, tolerance=0.1, **causally) > 0.5
     assert risk(fair, tolerance=0, **causally) == 0
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("codes", [["a", "b", "c"], [-0.6, 0.9, 2.4]], ids=str)
+def test_each_groups_mean_residual_is_zero_in_any_unit(unit, codes):
+    rng = np.random.default_rng(0)
+    group, income = rng.choice(3, 2000, p=[0.9, 0.09, 0.01]), rng.lognormal(size=2000)
+    score = np.array([0, 8, 3])[group] + income + rng.normal(size=2000)
+    X = pd.DataFrame(
+        {"race": np.array(codes)[group], "income": unit * income, "score": score}
+    )
+    causal = CausalResiduals({"score": ["race", "income"]}, sensitive_columns="race")
+    residuals = causal.fit_transform(X)["score"]
+    assert_allclose(residuals.groupby(group).mean(), 0, atol=1e-8)
+    assert causal.estimators_["score"].coef_[-1] * unit == pytest.approx(1, abs=0.05)
+
+
+def test_a_regression_that_leaves_the_gap_in_is_noticed():
+    sex, income = np.arange(200) % 2, np.random.default_rng(0).normal(0, 1e18, 200)
+    X = pd.DataFrame({"sex": sex, "income": income, "score": 5.0 * sex})
+    causal = CausalResiduals({"score": ["sex", "income"]}, sensitive_columns="sex")
+    with pytest.warns(WeakModelWarning, match="'score' still differ by (4.9|5)"):
+        causal.set_params(estimator=LinearRegression()).fit(X)

@@ -6,8 +6,8 @@ the groups whose rate was too high.
 """
 
 import numpy as np
-from scipy.optimize import brentq
 
+from ..._utils._roots import find_root
 from ..._utils._typing import Array
 from ...criteria._counts import divide
 from ...criteria._on_rates import RateMeasurement, Window
@@ -98,4 +98,6 @@ def _outside(values: Array, window: Window, weights: Array) -> Array:
     # A ratio's window turns inside out below 0.
     reach = 1 + 2 * np.abs(values).max() + np.abs(window.high).max()
     lowest = -reach if (window.low_slope == window.high_slope).all() else 0.0
-    return overhang(lowest if pull(lowest) <= 0 else brentq(pull, lowest, reach))
+    if pull(lowest) <= 0:
+        return overhang(lowest)
+    return overhang(reach if pull(reach) >= 0 else find_root(pull, lowest, reach))

@@ -17,12 +17,15 @@ from ..._selection._goal import Objective
 from ..._selection._loss import unit_costs
 from ..._selection._set import Result, SelectionSet
 from ..._selection._splits import CrossFitting
+from ..._utils._sampling import representative_rows
 from ..._utils._typing import Array, Estimator, Table
 from ...criteria._on_rates import RateMeasurement
 from ._multipliers import Multipliers
 
 # Aiming inside a limit puts members on both sides of it, for the vote to blend.
 _INSIDE = 0.25
+# Enough to show a model whose cut-off is not at the likeliest class.
+_CHECKED_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,8 @@ class CostSensitiveReduction:
             regret / regret[self.folds.train].mean(),
         )
         if self.soft is None:
-            self.soft = _predicts_likeliest(
-                models[0], perturbed.table(0, self.folds.train[:2000])
-            )
+            some = representative_rows(_CHECKED_ROWS, rows.truth)
+            self.soft = _predicts_likeliest(models[0], perturbed.table(0, some))
 
         def of_fold(fold: int, some: Array) -> Array:
             committee = committee_of([models[fold]], bool(self.soft), rows.classes)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
 
 from ..._members import ProbabilityTable, VoteTable
 from ..._selection._goal import as_limits
@@ -12,8 +13,12 @@ from ..._selection._set import SelectionSet
 from ..._utils._sklearn import InvalidParameterError
 from ..._utils._ties import rounded
 from ..._utils._typing import Array, Estimator
+from ..._utils._validation import warn
 from ...criteria._names import as_criterion
 from ...criteria._risk import DiscriminativeRisk
+
+# As a share of the largest loss: less than one row in a million.
+_CLOSE_ENOUGH = 1e-6
 
 
 def pair_losses(table: VoteTable | ProbabilityTable, selection: SelectionSet) -> Array:
@@ -41,9 +46,10 @@ def tandem_weights(losses: Array) -> Array:
     """Minimise `vote_loss` over the simplex, on which it is convex."""
     n_members = len(losses)
     losses = losses / (losses.max() or 1)
+    start = np.full(n_members, 1 / n_members)
     result = minimize(
         lambda weights: (weights @ losses @ weights, 2 * losses @ weights),
-        np.full(n_members, 1 / n_members),
+        start,
         jac=True,
         method="SLSQP",
         bounds=[(0, 1)] * n_members,
@@ -51,7 +57,18 @@ def tandem_weights(losses: Array) -> Array:
         options={"ftol": 1e-14, "maxiter": 1000},
     )
     weights = np.where(result.x > 1e-9, np.round(result.x, 10), 0)
-    return weights / weights.sum()
+    weights = weights / weights.sum() if weights.any() else start
+    # SLSQP also reports failure at an optimum that it can't refine. By convexity, the
+    # loss is above the least by at most this much.
+    gap = 2 * (weights @ losses @ weights - (losses @ weights).min())
+    if not result.success and gap > _CLOSE_ENOUGH:
+        warn(
+            f"The tandem weights may not be the best, as the solver stopped early "
+            f"({result.message}). Drop members that repeat others, or use "
+            "weights='optimal'.",
+            ConvergenceWarning,
+        )
+    return weights
 
 
 def check_pairwise(estimator: Estimator, setting: str, cure: str) -> None:

@@ -57,7 +57,7 @@ def _read_amounts(given: Sequence[Any], scale: str | None) -> Array:
     if len(columns[0]) != len(columns[-1]):
         raise ValueError(
             f"y_true has {len(columns[0])} rows and y_pred has {len(columns[-1])}: the "
-            "lengths are inconsistent."
+            "lengths are inconsistent. Pass both for the same rows."
         )
     amounts = np.array(columns)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -1,0 +1,101 @@
+"""Prepare the text columns of X for the encoder of a default estimator."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from .._sensitive import as_array, column_names, get_column, is_frame, replace_columns
+from .._utils._spelling import match_types, plain_spelling
+from .._utils._typing import Array, Table
+from .._utils._validation import warn
+from ..exceptions import UnreliableEstimateWarning
+
+# New rows bring a few new values. There is a warning if those are in more than this
+# share of the rows, and also too many for chance at this level.
+_NOTICEABLE_SHARE, _SIGNIFICANCE = 0.01, 0.01
+# By a text column's position: its values, and the chance that a row has another.
+SeenValues = dict[int, tuple[Array, float]]
+
+
+def seen_values(X: Table, text: list[int]) -> SeenValues:
+    """Return what `read_text` needs to know of the rows of `fit`."""
+    seen: SeenValues = {}
+    for position in text:
+        codes, values = _factorize(get_column(X, position))
+        # Good and Turing's estimate: new values are as common as those seen once.
+        n_once = np.count_nonzero(np.bincount(codes) == 1)
+        seen[position] = np.array(values, dtype=object), (n_once + 1) / (len(codes) + 1)
+    return seen
+
+
+def read_text(X: Table, seen: SeenValues) -> Table:
+    """Give the text columns the types that they had in `fit`; warn of new values."""
+    X = missing_as_nan(X) if is_frame(X) else as_array(X).astype(object)
+    names = column_names(X) or range(X.shape[1])
+    columns, surprises = {}, {}
+    for position, (levels, chance) in seen.items():
+        codes, values = _factorize(get_column(X, position))
+        values = match_types(values, levels.tolist())
+        columns[position] = pd.Series(np.array(values, object)[codes], dtype=object)
+        if found := _surprises(values, codes, levels.tolist(), chance):
+            surprises[names[position]] = min(found, key=str)
+    if surprises:
+        warn(
+            f"The column(s) {list(surprises)} of X have values that were never seen in "
+            f"fit, such as {list(surprises.values())[:3]}. The model takes them as "
+            "unknown, which can change its decisions. Spell them as in fit, or fit "
+            "again on rows that have them.",
+            UnreliableEstimateWarning,
+        )
+    return replace_columns(X, columns)
+
+
+def _factorize(column: Any) -> tuple[Array, list[Any]]:
+    """Return codes and values, with the one object `np.nan` for all that is missing."""
+    codes, uniques = pd.factorize(column)
+    values = uniques.tolist() + [np.nan] * bool((codes < 0).any())
+    return codes % len(values), values
+
+
+def _surprises(
+    values: list[Any], codes: Array, levels: list[Any], chance: float
+) -> list[Any]:
+    """Return the new values if there are too many, else those that look misspelt."""
+    known = set(levels)
+    # The encoders take missing values, so those are no mistake.
+    is_new = np.array([value not in known and not pd.isna(value) for value in values])
+    new = [value for value, own in zip(values, is_new, strict=True) if own]
+    if not new:
+        return []
+    n_new = np.count_nonzero(is_new[codes])
+    if (
+        n_new > _NOTICEABLE_SHARE * len(codes)
+        and binom.sf(n_new - 1, len(codes), chance) < _SIGNIFICANCE
+    ):
+        return new
+    spellings = set(map(plain_spelling, levels))
+    return [value for value in new if plain_spelling(value) in spellings]
+
+
+def missing_as_nan(X: Table) -> Table:
+    """Replace pd.NA, which encoders refuse, and None, which they take for a level."""
+    if not is_frame(X):
+        return X
+    if not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(
+            {name: get_column(X, i) for i, name in enumerate(column_names(X) or [])}
+        )
+    plain = {}
+    for position, dtype in enumerate(X.dtypes):
+        if dtype == np.object_ or getattr(dtype, "na_value", None) is pd.NA:
+            column = X.iloc[:, position]
+            kind = np.float64 if pd.api.types.is_numeric_dtype(dtype) else object
+            plain[position] = pd.Series(
+                column.to_numpy(kind, na_value=np.nan), dtype=kind
+            )
+        elif dtype == np.float64 and X.iloc[:, position].isna().all():
+            # It may be a text column whose fields are all blank in these rows.
+            plain[position] = X.iloc[:, position].astype(object)
+    return replace_columns(X, plain)

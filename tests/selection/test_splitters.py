@@ -1,0 +1,111 @@
+"""Every split keeps groups whole, and does not mind the order of the rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import config_context
+from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_validate
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from sklearn_fairens import FairVotingClassifier, FaUCIClassifier, POAFPruner
+from sklearn_fairens._selection import _splitters
+from sklearn_fairens.criteria import Difference
+
+from ..test_contracts import CLASSIFIERS, X, each, make, parameters, y
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+# Each person has four equal rows and a label that is pure chance.
+PERSON = np.repeat(np.arange(200), 4)
+COPIES, CHANCE = X.iloc[PERSON], np.random.default_rng(0).integers(2, size=200)[PERSON]
+
+
+def memoriser(kind):
+    tree, model = DecisionTreeClassifier(random_state=0), make(kind)
+    settings = {
+        "estimator": [tree, KNeighborsClassifier(1)]
+        if "max_estimators" in parameters(kind)
+        else tree,
+        "estimators": [("tree", tree)],
+        "validation_fraction": 0.3,
+        "cv": 4,
+    }
+    return model.set_params(
+        **{k: v for k, v in settings.items() if k in parameters(kind)}
+    )
+
+
+@each("kind", [kind for kind in CLASSIFIERS if kind is not FaUCIClassifier])
+@pytest.mark.parametrize("routing", [False, True])
+def test_no_person_is_on_both_sides_of_a_split(kind, routing):
+    with config_context(enable_metadata_routing=routing):
+        model = memoriser(kind).fit(COPIES, CHANCE, groups=[f"p{i}" for i in PERSON])
+    assert model.error_ > 0.35
+    assert memoriser(kind).fit(COPIES, CHANCE).error_ < 0.2
+
+
+def test_a_network_holds_whole_groups_out():
+    network = FaUCIClassifier(
+        fairness_weight=0,
+        alpha=0,
+        early_stopping=True,
+        validation_fraction=0.3,
+        max_iter=60,
+        learning_rate_init=0.03,
+        random_state=0,
+    )
+    assert network.fit(COPIES, CHANCE).best_validation_score_ > -0.5
+    assert network.fit(COPIES, CHANCE, groups=PERSON).best_validation_score_ < -0.65
+
+
+@each("kind", CLASSIFIERS)
+def test_groups_that_are_routed_to_an_outer_splitter(kind):
+    options = {"cv": GroupKFold(2), "params": {"groups": np.arange(len(y)) // 5}}
+    with config_context(enable_metadata_routing=True):
+        scores = cross_validate(make(kind), X, y, error_score="raise", **options)
+    assert scores["test_score"].min() > 0.6
+
+
+@each("kind", [kind for kind in CLASSIFIERS if "cv" in parameters(kind)])
+def test_any_cv_of_scikit_learns(kind):
+    odd = np.arange(len(y)) % 2 == 1
+    lists = [
+        (np.flatnonzero(m).tolist(), np.flatnonzero(~m).tolist()) for m in (odd, ~odd)
+    ]
+    errors = [
+        make(kind).set_params(cv=cv).fit(X, y).error_
+        for cv in (lists, iter(lists), [(odd, ~odd), (~odd, odd)], TimeSeriesSplit(2))
+    ]
+    assert errors[0] == errors[1] == errors[2] == pytest.approx(errors[3], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        (np.arange(7), r"groups has the shape \(7,\)"),
+        (pd.Series(np.arange(400.0)).shift(), "groups has missing values"),
+        (np.zeros(400), r"With 1 group\(s\) in groups"),
+    ],
+)
+def test_bad_groups_are_named(groups, message):
+    with pytest.raises(ValueError, match=message):
+        make(POAFPruner).set_params(validation_fraction=0.3).fit(X, y, groups=groups)
+
+
+def test_a_vote_on_sorted_rows_reports_the_error_of_shuffled_ones():
+    vote = FairVotingClassifier(
+        [("tree", DecisionTreeClassifier(max_depth=3))],
+        sensitive_columns="sex",
+        fairness=Difference("selection_rate"),
+        cv=3,
+        random_state=0,
+    )
+    order = np.argsort(X["x0"])
+    error = vote.fit(X, y).error_
+    assert vote.fit(X.iloc[order], y.iloc[order]).error_ == pytest.approx(
+        error, abs=0.04
+    )
+    rng = np.random.RandomState(0)
+    assert _splitters.shuffled_if_sorted(3, X, [], None, rng) == 3
+    assert _splitters.shuffled_if_sorted(3, X, [np.sort(X["sex"])], None, rng).shuffle
