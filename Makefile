@@ -7,21 +7,33 @@ BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/be
 OLDEST := scikit-learn==1.6.0 numpy==2.0.0 scipy==1.13.0 pandas==2.2.2 joblib==1.4.0 \
 	matplotlib==3.9.0 imbalanced-learn==0.13.0 dask==2024.8.0 polars==1.0.0 narwhals==2.0.1
 
-.PHONY: demo test test-compat lint doc bench bench-rivals dist check-dist
+.PHONY: setup demo test test-long test-compat lint doc bench bench-rivals dist check-dist
 .PRECIOUS: $(VENV)/.with-%
+
+# Uncached, each worker process would compile scikit-learn again.
+unexport PYTHONDONTWRITEBYTECODE
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(PINS)
+# uv installs in a tenth of pip's time.
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+
+$(VENV)/.with-%: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$*]" $(PINS)
 	touch $@
+
+setup: $(addprefix $(VENV)/.with-,test lint doc dist)
 
 demo: $(VENV)/.with-examples
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.with-test
-	MPLBACKEND=agg OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2
+	MPLBACKEND=agg OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+test-long:
+	FAIRENS_LONG=1 $(MAKE) test
 
 test-compat:
 	$(MAKE) test VENV=.venv-oldest PINS="$(OLDEST)"
@@ -49,7 +61,7 @@ bench-rivals: $(VENV)/.with-bench
 
 dist: $(VENV)/.with-dist
 	rm -rf dist
-	$(BIN)/python -m build --quiet
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m build --quiet --installer uv
 
 check-dist: dist
-	PYTHON=$(PYTHON) bash .ci/check-dist
+	PYTHON=$(PYTHON) UV=$(abspath $(BIN)/uv) bash .ci/check-dist

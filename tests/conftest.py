@@ -1,8 +1,16 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sklearn_fairens.datasets import make_biased_classification
+
+
+def pytest_collection_finish():
+    # Collections would otherwise walk all that the imports made, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

@@ -25,6 +25,7 @@ from sklearn_fairens.criteria import Overall
 from sklearn_fairens.preprocessing import CausalResiduals
 
 from .neural_network.data import small
+from .sizes import sized
 
 FOREST = RandomForestClassifier(6)
 MEMBERS = [
@@ -48,7 +49,8 @@ ESTIMATORS = [
         LogisticRegression(),
         sensitive_columns=[0],
         max_unfairness={"demographic_parity_difference": 0.5},
-        max_iter=2,
+        max_iter=sized(1, 2),
+        n_folds=2,
     ),
     FairEnsembleClassifier(
         sensitive_columns=[0], max_unfairness={"discriminative_risk": 0}, cv=2
@@ -67,11 +69,13 @@ ESTIMATORS = [
         use_attribute=True,
         cv=2,
     ),
-    FaUCIClassifier(sensitive_columns=[0]),
+    FaUCIClassifier(sensitive_columns=[0], max_iter=sized(10, 500)),
     small(sensitive_columns=[0], fairness="weighted_equalized_odds", max_iter=20),
     # Without a penalty the checks also demand a good accuracy.
     small(sensitive_columns=None, fairness_weight=0, max_iter=50),
 ]
+# A quick run has the first of each class.
+QUICK = {type(estimator): estimator for estimator in reversed(ESTIMATORS)}
 
 
 def expected_failures(estimator):
@@ -88,7 +92,9 @@ def expected_failures(estimator):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    sized([*QUICK.values()], ESTIMATORS), expected_failed_checks=expected_failures
+)
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
 

@@ -21,6 +21,7 @@ from sklearn_fairens.exceptions import (
 )
 
 from .. import reference
+from ..sizes import sized
 from . import transcription
 from .transcription import RATES
 
@@ -50,7 +51,7 @@ def random_table(rng, n_classes):
 @pytest.mark.parametrize("rate", RATES)
 def test_gaps(kind, rate):
     rng = np.random.default_rng([kind is Ratio, *rate.encode()])
-    for mask in range(8):
+    for mask in sized([0, 3, 7], range(8)):
         n_classes = rng.integers(2, 5)
         table = random_table(rng, n_classes)
         by = ["race", ["sex", "race"], None][rng.integers(3)]

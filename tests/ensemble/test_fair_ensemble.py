@@ -25,6 +25,7 @@ from sklearn_fairens.metrics import discriminative_risk
 
 from .. import real_data
 from ..real_data import needs_data
+from ..sizes import long_only, sized
 
 PARITY, RISK = "demographic_parity_difference", "discriminative_risk"
 LINEAR = LogisticRegression(solver="newton-cholesky")
@@ -42,7 +43,7 @@ def train():
 
 @pytest.fixture(scope="module")
 def population():
-    return make_biased_classification(100_000, random_state=1)
+    return make_biased_classification(sized(16_000, 100_000), random_state=1)
 
 
 def unfairness(criterion, fitted, X, y, columns="sex"):
@@ -122,7 +123,7 @@ def test_any_classifier_on_any_table(data, raw, kind):
         X, estimator = data[0].to_numpy(), RidgeClassifier()
         X = sparse.csr_array(X) if kind == "sparse" else X
     fair = model(
-        {PARITY: 0.2, RISK: 0}, estimator, sensitive_columns=0, max_iter=3
+        {PARITY: 0.2, RISK: 0}, estimator, sensitive_columns=0, max_iter=2, n_folds=2
     ).fit(X, y)
     predicted = fair.predict(X)
     assert set(predicted) == {"no", "yes"}
@@ -185,7 +186,7 @@ def test_the_certifying_rows_are_used_for_nothing_else(train):
 def test_certified_limits_are_rarely_broken(population):
     X, y = population[0].to_numpy(), population[1]
     outcomes = []
-    for seed in range(30):
+    for seed in range(sized(4, 30)):
         rows = make_biased_classification(2500, random_state=100 + seed)
         fair = model(
             {PARITY: 0.15, RISK: 0},
@@ -199,8 +200,8 @@ def test_certified_limits_are_rarely_broken(population):
         )
         outcomes.append((met, met and gap > 0.15))
     certified, broken = np.sum(outcomes, axis=0)
-    assert certified >= 15
-    assert broken <= 3
+    assert certified >= len(outcomes) / 2
+    assert broken <= len(outcomes) / 10
 
 
 def test_too_few_rows_to_certify(data):
@@ -237,6 +238,7 @@ def test_refusals(data):
             model({PARITY: 0.1}).set_params(**params).fit(X, y)
 
 
+@long_only
 @needs_data
 def test_the_default_on_raw_adult():
     X, X_test, y, y_test = real_data.split(*real_data.load("adult"), 0)

@@ -29,6 +29,7 @@ from sklearn_fairens.metrics import demographic_parity_difference, discriminativ
 
 from .. import real_data
 from ..real_data import make_encoder, needs_data
+from ..sizes import long_only
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
 PARITY = "demographic_parity_difference"
@@ -319,7 +320,7 @@ def test_bad_parameters(data, params, message):
 @needs_data
 @pytest.mark.parametrize(
     ("name", "most_risk", "least_accuracy"),
-    [("adult", 0.004, 0.857), ("compas", 0.075, 0.664)],
+    [pytest.param("adult", 0.004, 0.857, marks=long_only), ("compas", 0.075, 0.664)],
 )
 def test_quality_on_real_data(name, most_risk, least_accuracy):
     results = []

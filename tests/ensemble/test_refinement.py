@@ -29,6 +29,7 @@ from sklearn_fairens.metrics import discriminative_risk, oracle_bounds
 
 from .. import real_data
 from ..real_data import needs_data
+from ..sizes import long_only
 
 TREE = DecisionTreeClassifier(min_samples_leaf=5)
 LEAFY = {"n_estimators": 8, "min_samples_leaf": 5}
@@ -221,6 +222,7 @@ def test_refusals(data):
         outside.fit(X, y, sensitive_features=X["sex"])
 
 
+@long_only
 @needs_data
 def test_quality_on_compas():
     results = []

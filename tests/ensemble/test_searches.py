@@ -8,6 +8,7 @@ from sklearn_fairens import EPAFPruner, POAFPruner, metrics
 from sklearn_fairens.ensemble._search import _evaluator
 
 from .. import reference
+from ..sizes import sized
 from ..toy_members import random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
@@ -71,14 +72,13 @@ def least_cost(problem, k):
 
 
 def test_exchange_finds_the_optimum():
-    found = 0
-    for seed in range(100):
+    found, n_problems = 0, sized(9, 100)
+    for seed in range(n_problems):
         k = 3 + seed % 9
         _, picked, problem = prune(POAFPruner, seed, k)
         assert 1 <= len(picked) <= k
         found += problem.cost(picked) <= least_cost(problem, k) + 1e-9
-    print(f"optimum found in {found} of 100")
-    assert found >= 95
+    assert found >= 0.95 * n_problems
 
 
 @pytest.mark.parametrize("seed", range(14))
@@ -111,7 +111,7 @@ GROUP_CRITERIA = [
 ]
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", range(sized(1, 3)))
 @pytest.mark.parametrize("criterion", GROUP_CRITERIA)
 def test_limits_give_the_most_accurate_vote_within_them(criterion, seed):
     ensemble, X, y, problem = random_problem(seed, 7, n_rows=700)

@@ -19,6 +19,7 @@ from sklearn_fairens.inspection import _report, fairness_report
 
 from .. import simulation
 from ..simulation import GROUP_METRICS, SCENARIOS, ThresholdByGroup
+from ..sizes import sized
 
 
 def fitted(n_classes=2):
@@ -26,7 +27,7 @@ def fitted(n_classes=2):
     return LogisticRegression(max_iter=2000).fit(X, y), X, y
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_classes", sized([3], [2, 3]))
 def test_estimates_are_the_metrics(n_classes):
     model, X, y = fitted(n_classes)
     report = fairness_report(model, X, y, sensitive_columns=["sex", "race", "age"])
@@ -101,7 +102,7 @@ def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
             sensitive_columns=0,
             metrics=list(truth.index),
         )
-        for _ in range(250)
+        for _ in range(sized(25, 250))
     ).set_index("metric")
     true = truth[reports.index]
     covered = (reports["lower"] <= true + 1e-12) & (true - 1e-12 <= reports["upper"])
@@ -112,10 +113,12 @@ def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
             .mean()
             .loc[GROUP_METRICS]
         )
-        np.testing.assert_allclose(means["noise_floor"], means["estimate"], rtol=0.1)
+        np.testing.assert_allclose(
+            means["noise_floor"], means["estimate"], rtol=sized(0.25, 0.1)
+        )
 
 
-@pytest.mark.parametrize("sizes", [(3, 40), (30, 30), (10, 90)], ids=str)
+@pytest.mark.parametrize("sizes", [(3, 40), *sized([], [(30, 30), (10, 90)])], ids=str)
 @pytest.mark.parametrize(
     "name", ["demographic_parity_difference", "demographic_parity_ratio"]
 )

@@ -16,6 +16,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from sklearn import config_context
 
+from ..sizes import sized
 from ..test_contracts import output
 from .subjects import ESTIMATORS, MEASURES, N_ROWS, make_data, with_text
 
@@ -64,6 +65,12 @@ def assert_same(result, other, tolerances, what="", in_order=True):
     assert_allclose(figures, own_figures, rtol=0, atol=tolerances[1], err_msg=str(what))
 
 
+def cases(subject, given):
+    """Default learners are slow, so a quick run gives them the last, hardest case."""
+    given = list(given)
+    return sized(given[-1:], given) if subject.name.endswith("default") else given
+
+
 def skip_exceptions(contract, subject):
     for (own, name), reason in EXCEPTIONS.items():
         if own == contract and subject.name.startswith(name):
@@ -106,8 +113,8 @@ def test_the_unit_and_origin_of_a_column(subject):
 def orders():
     X, y, _ = PLAIN.rows()
     yield "shuffled", np.random.default_rng(0).permutation(N_ROWS)
-    yield "sorted", np.lexsort((X["x0"], y, X["sex"]))
     yield "periodic", np.lexsort((y, y.groupby(y).cumcount()))
+    yield "sorted", np.lexsort((X["x0"], y, X["sex"]))
 
 
 @each(SUBJECTS)
@@ -117,7 +124,7 @@ def test_the_order_of_the_rows(subject):
         tolerances = ANOTHER_SEED if hasattr(subject.kind, "predict") else ROUNDING
     if subject.name == "unfairness_importance":
         tolerances = 0, 0.12  # It shuffles each column once.
-    for name, order in orders():
+    for name, order in cases(subject, orders()):
         result = subject.run(replace(PLAIN, order=order))
         assert_same(result, expected(subject), tolerances, name)
 
@@ -148,7 +155,7 @@ GROUPS = {
 
 @each(SUBJECTS)
 def test_the_spelling_of_the_labels(subject):
-    for name, data in LABELS.items():
+    for name, data in cases(subject, LABELS.items()):
         # Splits, first weights and simulations go through the classes in their order.
         loose = ANOTHER_SEED if subject in ESTIMATORS else SIMULATED
         tolerances = loose if name == "reversed" else ROUNDING
@@ -158,7 +165,7 @@ def test_the_spelling_of_the_labels(subject):
 @each(SUBJECTS)
 def test_the_spelling_of_the_groups(subject):
     skip_exceptions("groups", subject)
-    for name, data in GROUPS.items():
+    for name, data in cases(subject, GROUPS.items()):
         tolerances = SIMULATED if name == "reversed" else ROUNDING
         if subject.name.endswith("default") and hasattr(subject.kind, "predict"):
             # With dummies in place of a number, a forest draws other splits.
@@ -199,7 +206,7 @@ def test_a_measure_of_rows_from_a_csv_file(subject):
 
 
 @each(SUBJECTS)
-@pytest.mark.parametrize("frames", ["pandas", "polars"])
+@pytest.mark.parametrize("frames", sized(["pandas"], ["pandas", "polars"]))
 def test_the_output_that_transformers_are_set_to(subject, frames):
     data, plain = PLAIN, expected(subject)
     if getattr(subject, "learners", "") == "default":

@@ -33,6 +33,7 @@ from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import discriminative_risk, oracle_bounds
 
 from ..real_data import make_encoder
+from ..sizes import sized
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
 
@@ -96,7 +97,9 @@ def assert_members_reproduce(parent, X):
         assert_allclose(shares, parent.predict_proba(X), atol=1e-10)
 
 
-@pytest.mark.parametrize("labels", [[3, 11], ["high", "low", "mid"]], ids=str)
+@pytest.mark.parametrize(
+    "labels", [*sized([], [[3, 11]]), ["high", "low", "mid"]], ids=str
+)
 @pytest.mark.parametrize("name", ENSEMBLES)
 def test_members_reproduce_the_parent(name, labels):
     X, y = make_biased_classification(500, n_classes=len(labels), random_state=1)

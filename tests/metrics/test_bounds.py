@@ -25,6 +25,7 @@ from sklearn_fairens.metrics import (
     tandem_risk_matrix,
 )
 
+from ..sizes import sized
 from ..toy_members import Lookup, frozen_vote, random_problem
 
 
@@ -63,7 +64,7 @@ def by_definition(shares, weights, attribute, sample_weight):
 @pytest.mark.parametrize("voting", ["hard", "soft"])
 def test_margin_aware_bounds_always_hold(voting):
     rng = np.random.default_rng(0)
-    for _ in range(250):
+    for _ in range(sized(50, 250)):
         n_members, n_classes, n_levels = rng.integers([1, 2, 2], [7, 5, 5])
         n_rows = rng.integers(n_levels, 9)
         shape = (n_members, n_levels, n_rows)

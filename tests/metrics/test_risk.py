@@ -21,13 +21,14 @@ from sklearn_fairens.metrics import demographic_parity_difference, discriminativ
 
 from .. import reference
 from ..real_data import make_encoder
+from ..sizes import sized
 
 
 def tree(X, y):
     return DecisionTreeClassifier(max_depth=6, random_state=0).fit(X, y)
 
 
-@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("n_classes", sized([4], [2, 4]))
 @pytest.mark.parametrize(
     "columns", [["sex"], ["race"], ["race", "sex"], ["age"]], ids=str
 )

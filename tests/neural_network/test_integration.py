@@ -18,6 +18,7 @@ from sklearn_fairens import (
 from sklearn_fairens.metrics import weighted_demographic_parity
 
 from ..real_data import load, make_encoder, needs_data, split
+from ..sizes import long_only
 from .data import make_data, small
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -84,6 +85,7 @@ def test_an_attribute_outside_x_is_routed_through_folds():
     assert parity(y_pred, "sex") < 0.03
 
 
+@long_only
 @needs_data
 def test_defaults_close_the_gap_between_the_sexes_on_adult():
     train, test, y_train, y_test = split(*load("adult"), 0)

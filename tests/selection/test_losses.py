@@ -9,6 +9,7 @@ from sklearn_fairens._selection._loss import read_loss
 from sklearn_fairens.criteria import Difference, DiscriminativeRisk, Overall, Ratio
 
 from .. import reference
+from ..sizes import sized
 from ..toy_members import random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
@@ -24,7 +25,7 @@ def loss_of(loss, y, said, weights):
     return 1 - balanced_accuracy_score(y, said, sample_weight=weights)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
+@pytest.mark.parametrize("seed", range(sized(2, 3)))
 @pytest.mark.parametrize("loss", ["balanced_error", "f1", "costs"])
 def test_the_least_loss_within_the_limits(loss, seed):
     ensemble, X, y, problem = random_problem(seed, 7, n_rows=500)

@@ -18,10 +18,12 @@ from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
+from ..sizes import sized
+
 PARITY = Difference("selection_rate")
 LINEAR = LogisticRegression(solver="newton-cholesky")
 TREE = DecisionTreeClassifier(max_depth=8)
-X_new, y_new = make_biased_classification(40_000, random_state=1000)
+X_new, y_new = make_biased_classification(sized(20_000, 40_000), random_state=1000)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -40,7 +42,7 @@ X_new, y_new = make_biased_classification(40_000, random_state=1000)
 )
 def test_estimates_are_not_optimistic(model):
     shortfalls = []
-    for seed in range(4):
+    for seed in range(sized(2, 4)):
         model.set_params(sensitive_columns="sex", random_state=seed)
         model.fit(*make_biased_classification(10_000, random_state=seed))
         said = model.predict(X_new)
@@ -52,7 +54,7 @@ def test_estimates_are_not_optimistic(model):
             ]
         )
         assert model.limits_["met"].all()
-    assert np.abs(np.mean(shortfalls, axis=0)).max() < 0.015
+    assert np.abs(np.mean(shortfalls, axis=0)).max() < sized(0.025, 0.015)
 
 
 def test_groups_of_rows_stay_whole():

@@ -29,6 +29,8 @@ from tests.metrics.hfm.oracles import (
 )
 from tests.real_data import needs_data, reference_case
 
+from ...sizes import sized
+
 HARD_NUMBERS = {
     "offset": lambda X, rng: X + 1e6,
     "far offset": lambda X, rng: X + 1e13,
@@ -58,7 +60,7 @@ def check(X, points, y_true, y_pred, groups, rtol=1e-9, **options):
 
 
 @needs_data
-@pytest.mark.parametrize("name", ["german", "compas", "adult"])
+@pytest.mark.parametrize("name", ["german", "compas", *sized([], ["adult"])])
 def test_reference_values(name):
     X, y_true, y_pred, case = reference_case(name)
     options = {"sensitive_columns": case["sensitive_columns"]}
@@ -73,7 +75,7 @@ def test_reference_values(name):
     assert hfm_max(X, y_true, y_pred, **options) == result.max
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(sized(8, 30)))
 def test_random_frames(seed):
     rng = np.random.default_rng(seed)
     n_rows = rng.integers(12, 900)
