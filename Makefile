@@ -24,6 +24,11 @@ $(VENV)/.with-%: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[$*]" $(PINS)
 	touch $@
 
+# pip's own settings may say which build of PyTorch to take.
+$(VENV)/.with-bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	touch $@
+
 setup: $(addprefix $(VENV)/.with-,test lint doc dist)
 
 demo: $(VENV)/.with-examples

@@ -24,6 +24,7 @@ from sklearn_fairens import criteria
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import FairnessWarning
 
+from .sizes import sized
 from .test_common import public_objects
 
 pytestmark = pytest.mark.filterwarnings(
@@ -216,7 +217,9 @@ def test_no_parameter_changes_a_prediction_before_the_next_fit(kind):
 
 
 @each("kind", CLASSIFIERS)
-@pytest.mark.parametrize("labels", [[False, True], [3, 11], ["no", "yes"]], ids=str)
+@pytest.mark.parametrize(
+    "labels", [[False, True], *sized([], [[3, 11]]), ["no", "yes"]], ids=str
+)
 def test_the_users_labels_come_back(kind, labels):
     labels = np.array(labels)
     expected = labels[make(kind).fit(X, y).predict(X)]

@@ -136,7 +136,7 @@ class Proportions:
         kish = divide_or_zero(1, (weights**2 * inverse).sum(axis=0))
         size = _effective_size(kish, share, variance * slope**2)
         heaviest = weights * divide_or_zero(
-            (largest * counted).max(axis=(2, 3)), totals
+            (largest * counted).max(axis=(-2, -1)), totals
         )
         heaviest = _in_trials(heaviest.max(axis=0), size)
         return cls(rounded(share) * size, size, lowest, highest, heaviest)

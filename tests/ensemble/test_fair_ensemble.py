@@ -43,7 +43,7 @@ def train():
 
 @pytest.fixture(scope="module")
 def population():
-    return make_biased_classification(sized(16_000, 100_000), random_state=1)
+    return make_biased_classification(100_000, random_state=1)
 
 
 def unfairness(criterion, fitted, X, y, columns="sex"):
@@ -58,15 +58,15 @@ def unfairness(criterion, fitted, X, y, columns="sex"):
     ("criterion", "limit", "columns"),
     [
         (PARITY, 0.03, "sex"),
-        (PARITY, 0.05, "race"),
-        (PARITY, 0.12, ["sex", "race"]),
+        pytest.param(PARITY, 0.05, "race", marks=long_only),
+        pytest.param(PARITY, 0.12, ["sex", "race"], marks=long_only),
         ("demographic_parity_ratio", 0.2, "sex"),
-        ("equal_opportunity_difference", 0.03, "sex"),
+        pytest.param("equal_opportunity_difference", 0.03, "sex", marks=long_only),
         ("equalized_odds_difference", 0.05, "sex"),
         ("predictive_parity_difference", 0.02, "sex"),
         ("weighted_demographic_parity", 0.03, "age"),
-        ("weighted_disparate_impact", 0.1, "sex"),
-        ("weighted_equalized_odds", 0.05, "sex"),
+        pytest.param("weighted_disparate_impact", 0.1, "sex", marks=long_only),
+        pytest.param("weighted_equalized_odds", 0.05, "sex", marks=long_only),
     ],
     ids=str,
 )
@@ -76,8 +76,9 @@ def test_limits_are_met_with_no_risk(train, population, criterion, limit, column
     assert fair.limits_["met"].all()
     plain = clone(LINEAR).fit(*train)
     assert unfairness(criterion, plain, *population, columns) > limit + 0.04
-    assert unfairness(criterion, fair, *population, columns) < limit + 0.04
-    assert fair.score(*population) > 0.72
+    some = [part[: sized(20_000, None)] for part in population]
+    assert unfairness(criterion, fair, *some, columns) < limit + 0.04
+    assert fair.score(*some) > 0.72
     assert discriminative_risk(fair, train[0][:500], sensitive_columns=columns) == 0
 
 

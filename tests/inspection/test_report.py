@@ -106,7 +106,7 @@ def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
     ).set_index("metric")
     true = truth[reports.index]
     covered = (reports["lower"] <= true + 1e-12) & (true - 1e-12 <= reports["upper"])
-    assert covered.groupby("metric").mean().min() >= 0.94
+    assert covered.groupby("metric").mean().min() >= sized(0.85, 0.94)
     if name.startswith("fair"):
         means = (
             reports.groupby("metric")[["estimate", "noise_floor"]]

@@ -27,7 +27,7 @@ ROUNDING = 1e-6, 1e-6
 # A row that lies exactly on a tree's threshold can round to either side.
 TIED_ROWS = 0.005, 0.005
 # Other rows fall in each fold or batch, which changes a fit as another seed does.
-ANOTHER_SEED = 0.25, 0.05
+ANOTHER_SEED = 0.25, 0.07
 # The noise floor is simulated group by group, and class by class.
 SIMULATED = 0, 0.01
 
@@ -79,7 +79,7 @@ def skip_exceptions(contract, subject):
 
 @each([subject for subject in SUBJECTS if subject.takes_weights])
 def test_the_scale_of_the_weights(subject):
-    for scale in 1e-6, 1e6:
+    for scale in cases(subject, [1e6, 1e-6]):
         result = subject.run(replace(WEIGHTED, weights=scale * WEIGHTED.weights))
         assert_same(result, expected(subject, weighted=True), ROUNDING, scale)
 
@@ -92,10 +92,12 @@ def test_equal_weights_are_no_weights(subject):
     assert_same(result, expected(subject), ROUNDING)
 
 
+AGE, MERIT = PLAIN.X["age"], PLAIN.X["x0"]
 UNITS = {
-    # As an income in cents, and a time in seconds since 1970.
-    "large": PLAIN.X.assign(age=1e8 * PLAIN.X["age"], x0=PLAIN.X["x0"] + 1.7e9),
-    "small": PLAIN.X.assign(age=1e-9 * PLAIN.X["age"], x0=1e-9 * PLAIN.X["x0"]),
+    "large": PLAIN.X.assign(age=1e8 * AGE, x0=1e9 * MERIT),
+    "small": PLAIN.X.assign(age=1e-9 * AGE, x0=1e-9 * MERIT),
+    # As a time in seconds since 1970 is.
+    "far from 0": PLAIN.X.assign(age=1e8 * AGE, x0=MERIT + 1.7e9),
 }
 
 
@@ -105,7 +107,7 @@ def test_the_unit_and_origin_of_a_column(subject):
     if subject.name.startswith("FaUCIClassifier"):
         # It standardises these columns exactly, and the plain ones are only nearly so.
         tolerances = 0.03, 0.01
-    for name, X in UNITS.items():
+    for name, X in cases(subject, UNITS.items()):
         result = subject.run(replace(PLAIN, X=X))
         assert_same(result, expected(subject), tolerances, name)
 

@@ -12,8 +12,10 @@ from pandas.testing import assert_frame_equal
 from sklearn_fairens._utils._storing import from_plain, to_plain
 
 from ..invariance.subjects import ESTIMATORS, make_data
+from ..sizes import sized
 from ..test_contracts import output
 
+(RULE,) = (s for s in ESTIMATORS if s.name == "FairDecisionClassifier-default")
 TABLE = pd.DataFrame(
     {
         "float": [0.5, np.nan],
@@ -25,6 +27,9 @@ TABLE = pd.DataFrame(
         "bins": pd.cut([1, 9], [0, 5, 10]),
     }
 )
+
+# Default learners are slow to store, so a quick run has only those of the rule.
+QUICK = {s.kind: s for s in reversed(ESTIMATORS)} | {"rule": RULE}
 
 
 def through_skops(value):
@@ -57,7 +62,7 @@ def test_a_dtype_with_no_name_is_left_to_pickle():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "subject", [s for s in ESTIMATORS if s.learners != "own"], ids=lambda s: s.name
+    "subject", sized([*QUICK.values()], ESTIMATORS), ids=lambda s: s.name
 )
 def test_every_estimator_survives_skops(subject):
     data = make_data()

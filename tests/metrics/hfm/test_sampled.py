@@ -7,8 +7,6 @@ from sklearn_fairens.metrics._hfm import _distances, hfm, set_distance
 from sklearn_fairens.metrics._hfm._neighbors import _nearby
 from tests.metrics.hfm.oracles import brute_force, distances_of, random_labels
 
-from ...sizes import sized
-
 
 @pytest.fixture
 def loose_bounds(monkeypatch):
@@ -28,9 +26,7 @@ def test_unbiased_with_honest_standard_errors(loose_bounds, kind):
     options = {"sensitive_features": np.arange(1000) % 2, "scale": None}
     exact = hfm(X, y_true, y_pred, **options)
     options |= {"method": "sampled", "sample_size": 600}
-    runs = [
-        hfm(X, y_true, y_pred, random_state=s, **options) for s in range(sized(25, 50))
-    ]
+    runs = [hfm(X, y_true, y_pred, random_state=s, **options) for s in range(50)]
     assert {(run.max, run.method) for run in runs} == {(exact.max, "sampled")}
     for field in "data_distance_avg", "model_distance_avg", "avg":
         errors = np.array([getattr(run, field) for run in runs]) - getattr(exact, field)
