@@ -29,7 +29,9 @@ $(VENV)/.with-bench: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	touch $@
 
-setup: $(addprefix $(VENV)/.with-,test lint doc dist)
+setup: | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[test,lint,doc,dist]"
+	touch $(addprefix $(VENV)/.with-,test lint doc dist)
 
 demo: $(VENV)/.with-examples
 	$(BIN)/python examples/demo.py

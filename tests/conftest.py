@@ -6,6 +6,17 @@ import pytest
 
 from sklearn_fairens.datasets import make_biased_classification
 
+from .sizes import LONG, QUICK_SEEDS
+
+
+def pytest_collection_modifyitems(items):
+    """Give a property test its first seeds only, in a quick run."""
+
+    def seed_of(item):
+        return item.callspec.params.get("seed", 0) if hasattr(item, "callspec") else 0
+
+    items[:] = [item for item in items if LONG or seed_of(item) < QUICK_SEEDS]
+
 
 def pytest_collection_finish():
     # Collections would otherwise walk all that the imports made, again and again.

@@ -5,6 +5,7 @@ import os
 import pytest
 
 LONG = bool(os.environ.get("FAIRENS_LONG"))
+QUICK_SEEDS = 4
 long_only = pytest.mark.skipif(not LONG, reason="it runs in make test-long")
 
 

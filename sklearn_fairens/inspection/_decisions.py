@@ -169,7 +169,7 @@ class Decisions:
         ):
             raise ValueError(
                 f"No row with any weight has a known group and all of {list(names)}, "
-                "so there is nothing to compare."
+                "so there is nothing to compare. Fill them in, or drop a column."
             )
         return known, rows, [_restrict(column, known) for column in columns]
 
@@ -208,7 +208,10 @@ def as_floats(argument: str, values: Any, n_rows: int) -> tuple[list[Any], Array
     try:
         numbers = [pd.Series(c).astype("Float64") for c in columns.values()]
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{argument} must hold numbers: {error}") from error
+        raise ValueError(
+            f"{argument} must hold numbers, and has other values ({error}). Convert "
+            "it, as with pandas.to_numeric."
+        ) from error
     table = [column.to_numpy(float, na_value=np.nan) for column in numbers]
     return list(columns), np.column_stack(table)
 

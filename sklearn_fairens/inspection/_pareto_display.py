@@ -180,8 +180,8 @@ class ParetoFrontDisplay:
         fairness = fairness or next(iter(others if len(others) == 1 else limited), None)
         if not score or not fairness:
             raise ValueError(
-                "Say which scores to plot: give score and fairness, two keys of the "
-                f"search's dict of scorers, which has {list(scorers)}."
+                "It is not clear which scores to plot. Give score and fairness, two "
+                f"keys of the search's dict of scorers, which has {list(scorers)}."
             )
         scores = mean_scores(search.cv_results_, score)
         unfairness = -mean_scores(search.cv_results_, fairness)

@@ -114,7 +114,10 @@ class GroupRatesDisplay:
         if sensitive_features is None:
             sensitive_features = read_attributes(as_table(X), sensitive_columns, None)
         elif sensitive_columns is not None:
-            raise ValueError("Give sensitive_columns or sensitive_features, not both.")
+            raise ValueError(
+                "sensitive_columns and sensitive_features both name the groups. Give "
+                "one of them, not both."
+            )
         return cls.from_predictions(
             y, estimator.predict(X), sensitive_features=sensitive_features, **options
         )
@@ -174,7 +177,10 @@ class GroupRatesDisplay:
         n_rows = len(labels.true)
         rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
         if len(rows.positives) > 1:
-            raise ValueError(f"Set pos_label to one of {labels.classes.tolist()}.")
+            raise ValueError(
+                f"The plot shows one class, and there are {len(labels.classes)}. Set "
+                f"pos_label to one of {labels.classes.tolist()[:20]}."
+            )
         if rows.positive_is_a_guess:
             warn_of_guess(rows.classes)
         attributes = Attributes(None, None, sensitive_features, n_rows=n_rows)
@@ -220,7 +226,10 @@ class GroupRatesDisplay:
         """
         method = audit._method
         if method.positive_class is None:
-            raise ValueError(f"Audit with pos_label set to one of {method.classes}.")
+            raise ValueError(
+                "The plot shows one class, and the audit takes each in turn. Audit "
+                f"with pos_label set to one of {method.classes[:20]}."
+            )
         tables = {name: rows for name, _, rows in parts(audit.by_group)}
         attribute = next(iter(tables)) if attribute is None else attribute
         if attribute not in tables:

@@ -262,7 +262,10 @@ def _hfm_rows(
 def _check_request(metrics: Any, columns: Any, features: Any) -> list[Criterion]:
     """Return the criteria that are asked for other than by name."""
     if columns is not None and features is not None:
-        raise ValueError("Give sensitive_columns or sensitive_features, not both.")
+        raise ValueError(
+            "sensitive_columns and sensitive_features both name the groups. Give one "
+            "of them, not both."
+        )
     criteria = [metric for metric in metrics or () if isinstance(metric, Criterion)]
     known = ["accuracy", *CRITERIA, *HFM_FORMS]
     if unknown := [name for name in metrics or () if name not in [*known, *criteria]]:

@@ -2,6 +2,7 @@
 
 import warnings
 
+from ..criteria import small_cells
 from ..criteria.coverage import CRITERIA, coverage
 from .measure import show
 
@@ -16,3 +17,7 @@ if __name__ == "__main__":
         for criterion in CRITERIA
     ]
     show("Coverage / mean width at 95%, 1,000 samples of 1,000 rows", rows)
+    show(
+        "Cells of 1 to 10 rows: the worst coverage and share of false certificates",
+        small_cells.table([1, 2, 3, 5, 10], 500),
+    )

@@ -15,6 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn_fairens import EPAFPruner
 from sklearn_fairens.datasets import make_biased_classification
 
+from ..sizes import long_only
+
 
 class Witness(TransformerMixin, BaseEstimator):
     """Notes each worker that predicts, and ends the first to find an `end` file."""
@@ -48,6 +50,7 @@ def client():
         yield client
 
 
+@long_only
 def test_a_cluster_gives_the_serial_selection_even_if_a_worker_ends(client, tmp_path):
     X, y = make_biased_classification(20_000, random_state=0)
     forest = RandomForestClassifier(60, max_depth=8, max_samples=500, random_state=0)

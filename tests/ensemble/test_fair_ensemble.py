@@ -97,6 +97,7 @@ def test_accuracy_is_near_the_best_possible(train, population):
 
 
 def test_a_positive_risk_limit_is_used_but_kept(train, population):
+    population = [part[: sized(20_000, None)] for part in population]
     limits = {PARITY: 0.03, RISK: 0.05}
     fair = model(limits).fit(*train)
     assert fair.limits_["met"].all()

@@ -35,7 +35,7 @@ def search_stream(seed):
     return rng
 
 
-@pytest.mark.parametrize("seed", range(sized(6, 15)))
+@pytest.mark.parametrize("seed", range(15))
 def test_published_search_is_algorithm_4(seed):
     rounds = None if seed % 2 else 25
     pruner, picked, problem = prune(
@@ -81,7 +81,7 @@ def test_exchange_finds_the_optimum():
     assert found >= 0.95 * n_problems
 
 
-@pytest.mark.parametrize("seed", range(sized(7, 14)))
+@pytest.mark.parametrize("seed", range(14))
 def test_the_front_is_true_and_undominated(seed, monkeypatch):
     monkeypatch.setattr(_evaluator, "_BLOCK_WORDS", 1)
     pruner, picked, problem = prune(POAFPruner, seed, 3, 9)

@@ -19,7 +19,7 @@ from sklearn_fairens.inspection import _report, fairness_report
 
 from .. import simulation
 from ..simulation import GROUP_METRICS, SCENARIOS, ThresholdByGroup
-from ..sizes import sized
+from ..sizes import long_only, sized
 
 
 def fitted(n_classes=2):
@@ -142,6 +142,7 @@ def test_each_limit_covers_at_every_pair_of_rates(name, sizes):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@long_only
 def test_intervals_cover_for_a_continuous_attribute(monkeypatch):
     monkeypatch.setattr(_intervals, "_MAX_DRAWS", 100)
     X, y = make_biased_classification(200_000, random_state=0)

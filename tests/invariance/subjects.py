@@ -115,7 +115,7 @@ class Estimator:
         if "limits" in names and model.limits:
             settings["limits"] = [criteria.Difference("selection_rate") <= 0.1]
         if "hidden_layer_sizes" not in names:
-            settings["max_iter"] = 2
+            settings["max_iter"] = 1 if self.learners == "default" else 2
         if self.learners == "default":
             settings |= {"estimator": None, "group_estimator": None}
         elif "estimators" in names:

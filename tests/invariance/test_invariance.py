@@ -34,6 +34,8 @@ SIMULATED = 0, 0.01
 # Each exception: the contract, the start of the subject's name, and the reason.
 EXCEPTIONS = {
     ("groups", "FaUCIClassifier"): "A network takes numbers, so X can't hold text.",
+    ("equal weights", "audit"): "With any weights, it has the column effective_count.",
+    ("equal weights", "fairness_report"): "With any weights, it leaves HFM out.",
 }
 
 PLAIN = make_data()
@@ -66,9 +68,9 @@ def assert_same(result, other, tolerances, what="", in_order=True):
 
 
 def cases(subject, given):
-    """Default learners are slow, so a quick run gives them the last, hardest case."""
+    """Fits are slow, so a quick run gives an estimator the last, hardest case."""
     given = list(given)
-    return sized(given[-1:], given) if subject.name.endswith("default") else given
+    return sized(given[-1:], given) if subject in ESTIMATORS else given
 
 
 def skip_exceptions(contract, subject):
@@ -86,8 +88,7 @@ def test_the_scale_of_the_weights(subject):
 
 @each([subject for subject in SUBJECTS if subject.takes_weights])
 def test_equal_weights_are_no_weights(subject):
-    if subject.name in ("audit", "fairness_report"):
-        pytest.skip("With any weights, an audit gains a column and a report loses HFM.")
+    skip_exceptions("equal weights", subject)
     result = subject.run(replace(PLAIN, weights=np.full(N_ROWS, 1 / N_ROWS)))
     assert_same(result, expected(subject), ROUNDING)
 

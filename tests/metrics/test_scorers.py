@@ -24,6 +24,7 @@ from sklearn_fairens.model_selection import best_within_limits
 
 from ..real_data import make_encoder
 from ..simulation import GROUP_METRICS
+from ..sizes import sized
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
 FOREST = RandomForestClassifier(8, max_depth=4, random_state=0)
@@ -83,7 +84,7 @@ def test_sign_and_ratio():
     assert (difference, ratio) == pytest.approx((-0.4, 1 / 3))
 
 
-@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("routing", sized([True], [False, True]))
 def test_the_main_job(raw, routing):
     X, y = raw
     pruner = POAFPruner(

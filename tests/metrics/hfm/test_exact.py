@@ -75,7 +75,7 @@ def test_reference_values(name):
     assert hfm_max(X, y_true, y_pred, **options) == result.max
 
 
-@pytest.mark.parametrize("seed", range(sized(8, 30)))
+@pytest.mark.parametrize("seed", range(30))
 def test_random_frames(seed):
     rng = np.random.default_rng(seed)
     n_rows = rng.integers(12, 900)
