@@ -8,13 +8,19 @@ import polars as pl
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
 
-from sklearn_fairens import FairDecisionClassifier, FairEnsembleClassifier, POAFPruner
+from sklearn_fairens import (
+    FairDecisionClassifier,
+    FairEnsembleClassifier,
+    FairVotingClassifier,
+    POAFPruner,
+)
 from sklearn_fairens.criteria import Difference, Overall
 from sklearn_fairens.inspection import audit
 from sklearn_fairens.metrics import discriminative_risk, make_fairness_scorer
@@ -70,11 +76,17 @@ CASES = {
         X.assign(city="a"), y
     ),
     "Column 'x0' of X has text": lambda: discriminative_risk(
-        encoded(), X.assign(x0="?", job="cook"), sensitive_columns="sex"
+        encoded(), FAULTS["text"].assign(job="cook"), sensitive_columns="sex"
     ),
     "Column 'job' of X has values that the model's encoder did not see": lambda: (
         discriminative_risk(encoded(), X.assign(job="pilot"), sensitive_columns="sex")
     ),
+    r"The ensemble's members are LinearRegression\(\)": lambda: POAFPruner(
+        BaggingClassifier(LinearRegression()), sensitive_columns="sex"
+    ).fit(X, y),
+    "The member 'a' is not a classifier": lambda: FairVotingClassifier(
+        [("a", LogisticRegression)]
+    ).fit(X, y),
     "The class 1 has only 1 row": lambda: rule(cv=2).fit(X, 1 * (X.index == 0)),
     "The class 2 has only one row in y": lambda: (
         make(POAFPruner)
@@ -98,6 +110,7 @@ def test_the_cause_comes_first(message):
 
 FAULTS = {
     "text": X.assign(x0=X["x0"].astype(object).mask(X.index == 3, "?")),
+    "bins": X.assign(x0=pd.qcut(X["x0"], 3)),
     "dates": X.assign(x0=pd.Timestamp("2020-01-01")),
     "missing": X.assign(x0=X["x0"].mask(X.index == 3)),
     "nullable": X.assign(x0=X["x0"].convert_dtypes().mask(X.index == 3)),

@@ -143,11 +143,12 @@ def _holds_text(name: Any, column: Any) -> bool:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.cat.categories
     kind = pd.api.types.infer_dtype(values)
-    if kind not in _READABLE:
+    # The bins of pandas.cut are categories.
+    if kind not in _READABLE and not (kind == "interval" and is_text(column)):
         raise UnreadableColumnError(
             f"The default estimator can't read column {name!r} of X ({kind}): each "
-            "value of the argument must be a string, or each a number. Convert or drop "
-            "the column, or pass an estimator that takes it."
+            "value of the argument must be a string, or each a number. Convert the "
+            "column, as with .astype(str), drop it, or pass an estimator that takes it."
         )
     return is_text(column)
 

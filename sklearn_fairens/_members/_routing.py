@@ -64,9 +64,12 @@ class RoutingMixin:
         self, params: dict[str, Any], sensitive_features: Any, n_rows: int
     ) -> "Metadata":
         if routing_enabled():
-            groups = process_routing(self, "fit", **params)["splitter"]["split"]
-            params = params | {"sensitive_features": sensitive_features}
-            return Metadata(params, check_groups(groups.get("groups"), n_rows))
+            routed = dict(params)
+            if not self.get_metadata_routing().consumes("fit", ["groups"]):
+                routed.pop("groups", None)  # The rows held out still keep them whole.
+            split = process_routing(self, "fit", **routed)["splitter"]["split"]
+            groups = check_groups(split.get("groups", params.get("groups")), n_rows)
+            return Metadata(routed | {"sensitive_features": sensitive_features}, groups)
         if unknown := sorted(set(params) - {"groups"}):
             raise TypeError(
                 f"{type(self).__name__}.fit got the unexpected arguments {unknown}. To "

@@ -6,15 +6,26 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from .._sensitive import as_array, column_names, get_column, is_frame, replace_columns
+from .._sensitive import (
+    MAX_DISCRETE_VALUES,
+    as_array,
+    column_names,
+    get_column,
+    is_frame,
+    replace_columns,
+)
 from .._utils._spelling import match_types, plain_spelling
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
-from ..exceptions import UnreliableEstimateWarning
+from ..exceptions import ArgumentWarning, UnreliableEstimateWarning
 
 # New rows bring a few new values. There is a warning if those are in more than this
 # share of the rows, and also too many for chance at this level.
 _NOTICEABLE_SHARE, _SIGNIFICANCE = 0.01, 0.01
+# A column counts as lost if it is missing in this many rows, and in half of them.
+_MIN_MISSING = 10
+# A column with less than this share of words is a column of numbers with stray text.
+_STRAY_SHARE = 0.2
 # By a text column's position: its values, and the chance that a row has another.
 SeenValues = dict[int, tuple[Array, float]]
 
@@ -22,12 +33,39 @@ SeenValues = dict[int, tuple[Array, float]]
 def seen_values(X: Table, text: list[int]) -> SeenValues:
     """Return what `read_text` needs to know of the rows of `fit`."""
     seen: SeenValues = {}
+    names = column_names(X) or range(X.shape[1])
     for position in text:
-        codes, values = _factorize(get_column(X, position))
+        column = get_column(X, position)
+        codes, values = _factorize(column)
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            _warn_of_numbers(names[position], values, codes)
         # Good and Turing's estimate: new values are as common as those seen once.
         n_once = np.count_nonzero(np.bincount(codes) == 1)
         seen[position] = np.array(values, dtype=object), (n_once + 1) / (len(codes) + 1)
     return seen
+
+
+def _warn_of_numbers(name: Any, values: list[Any], codes: Array) -> None:
+    """Warn of a column of amounts that is text, as one stray "?" in a file makes it."""
+    texts = pd.Series(values, dtype=object)
+    numbers = pd.to_numeric(texts, errors="coerce")
+    strays = texts[numbers.isna() & texts.notna()]
+    # Whole numbers alone are as likely to be codes.
+    are_amounts = len(strays) or (numbers % 1 > 0).any()
+    n_stray = np.count_nonzero(np.isin(codes, strays.index))
+    if (
+        are_amounts
+        and numbers.count() > MAX_DISCRETE_VALUES
+        and n_stray < _STRAY_SHARE * len(codes)
+    ):
+        example = f", such as {strays.iloc[0]!r}" if len(strays) else ""
+        warn(
+            f"Column {name!r} of X is nearly all numbers but holds text{example}, so "
+            "each value is taken as a category and their order is lost. Convert it "
+            "with pandas.to_numeric(errors='coerce'), or, if they are codes, with "
+            ".astype('category').",
+            ArgumentWarning,
+        )
 
 
 def read_text(X: Table, seen: SeenValues) -> Table:
@@ -35,11 +73,13 @@ def read_text(X: Table, seen: SeenValues) -> Table:
     X = missing_as_nan(X) if is_frame(X) else as_array(X).astype(object)
     names = column_names(X) or range(X.shape[1])
     columns, surprises = {}, {}
-    for position, (levels, chance) in seen.items():
+    for position, (stored, chance) in seen.items():
+        # NaN is found in a set only by identity, which a pickle does not keep.
+        levels = [np.nan if level != level else level for level in stored.tolist()]
         codes, values = _factorize(get_column(X, position))
-        values = match_types(values, levels.tolist())
+        values = match_types(values, levels)
         columns[position] = pd.Series(np.array(values, object)[codes], dtype=object)
-        if found := _surprises(values, codes, levels.tolist(), chance):
+        if found := _surprises(values, codes, levels, chance):
             surprises[names[position]] = min(found, key=str)
     if surprises:
         warn(
@@ -64,8 +104,10 @@ def _surprises(
 ) -> list[Any]:
     """Return the new values if there are too many, else those that look misspelt."""
     known = set(levels)
-    # The encoders take missing values, so those are no mistake.
-    is_new = np.array([value not in known and not pd.isna(value) for value in values])
+    is_new = np.array([value not in known for value in values])
+    n_missing = np.count_nonzero(pd.isna(np.array(values, dtype=object))[codes])
+    if n_missing < max(_MIN_MISSING, len(codes) / 2):
+        is_new &= [not pd.isna(value) for value in values]
     new = [value for value, own in zip(values, is_new, strict=True) if own]
     if not new:
         return []

@@ -185,6 +185,11 @@ def _from_voting(voting: VotingClassifier, classes: Array) -> Committee:
 def _from_homogeneous(ensemble: Estimator, classes: Array) -> Committee:
     """Unpack a forest, a bagging or a boosting ensemble."""
     estimators = ensemble.estimators_
+    if not hasattr(estimators[0], "classes_"):
+        raise InvalidParameterError(
+            f"The ensemble's members are {short_repr(estimators[0])}, which is not a "
+            "classifier. Build the ensemble from classifiers."
+        )
     boosted = isinstance(ensemble, AdaBoostClassifier)
     # Boosted members predict labels, the others positions among the classes.
     known = classes if boosted else np.arange(len(classes))

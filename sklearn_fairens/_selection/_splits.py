@@ -14,6 +14,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._members import Metadata, fit_clone
 from .._sensitive import take_rows
 from .._utils._typing import Array, Estimator, Table
+from .._utils._validation import warn
+from ..exceptions import UnreliableEstimateWarning
 from ._set import SelectionSet
 from ._splitters import hold_out
 
@@ -63,6 +65,8 @@ class CrossFitting:
             )
         kept = np.isin(np.arange(len(truth)), rows)
         splits = [(a[kept[a]], b[kept[b]]) for a, b in _split(cv, X, truth, groups)]
+        if groups is not None:
+            _warn_of_cut_groups(splits, pd.factorize(groups)[0])
         return cls([(a, b) for a, b in splits if len(a) and len(b)], rows, check)
 
     @property
@@ -141,6 +145,16 @@ def fit_on_rows(
     weights, costs = (None if w is None else w[rows] for w in (sample_weight, costs))
     metadata = metadata.take(rows, len(y))
     return fit_clone(estimator, take_rows(X, rows), y[rows], weights, metadata, costs)
+
+
+def _warn_of_cut_groups(splits: list[tuple[Array, Array]], groups: Array) -> None:
+    if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
+        warn(
+            "cv puts rows with one value of groups on both sides of a fold, so models "
+            "are judged on rows like those they have seen, and a limit can look met "
+            "and be broken. Set cv to a number, or to a splitter like GroupKFold.",
+            UnreliableEstimateWarning,
+        )
 
 
 def _split(cv: Any, X: Table, truth: Array, groups: Any) -> list[tuple[Array, Array]]:

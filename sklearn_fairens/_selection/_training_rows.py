@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     BaggingClassifier,
     ExtraTreesClassifier,
@@ -64,9 +65,12 @@ def _is_flawless(model: Estimator, X: Table, y: Array) -> bool:
     return bool(minority >= _MIN_MINORITY and mistakes <= _FLAWLESS * minority)
 
 
-def fills_its_leaves(model: Estimator, X: Table) -> bool:
+def _fills_its_leaves(model: Estimator, X: Table, only_memorised: bool) -> bool:
     """Tell whether each small leaf of a tree gets as many rows as it was grown on."""
     (steps, tree), columns = unwrap(model), None
+    if isinstance(tree, CalibratedClassifierCV):
+        inner_steps, tree = unwrap(tree.calibrated_classifiers_[0].estimator)
+        steps += inner_steps
     if isinstance(tree, BaggingClassifier):
         columns = tree.estimators_features_[0]
     if isinstance(tree, _BAGGED):
@@ -76,14 +80,19 @@ def fills_its_leaves(model: Estimator, X: Table) -> bool:
     leaves = tree.tree_.children_left < 0
     if not _MIN_LEAVES <= leaves.sum() >= X.shape[0] / _MAX_LEAF_SIZE:
         return False
-    if X.shape[0] > 2 * tree.tree_.n_node_samples[0]:
+    if only_memorised and _tiny_share(tree) < _MEMORISED_SHARE:
+        return False
+    # Enough new rows would fill any leaves, but those of one row are the last to fill.
+    sizes = tree.tree_.n_node_samples
+    most = 3 if np.count_nonzero(sizes == 1) >= _MIN_LEAVES else 2
+    if X.shape[0] > most * sizes[0]:
         return False
     for step in steps:
         X = step.transform(X)
     X = X if hasattr(tree, "feature_names_in_") or not is_frame(X) else np.asarray(X)
     reached = tree.apply(X if columns is None else X[:, columns])
     counts = np.bincount(reached, minlength=len(leaves))
-    return bool((counts >= tree.tree_.n_node_samples)[leaves].all())
+    return bool((counts >= sizes)[leaves].all())
 
 
 def memorises(committee: Committee, X: Table, y: Array) -> bool:
@@ -116,21 +125,26 @@ def _tiny_share(tree: Estimator) -> float:
 def warn_of_training_rows(
     models: Iterable[Estimator],
     X: Table,
-    y: Array,
+    y: Array | None,
     cure: str = "Give rows that it has not seen.",
+    only_memorised: bool = False,
 ) -> None:
-    """Warn if there are signs that one of the fitted models knows these rows."""
+    """Warn if there are signs that one of the fitted models knows these rows.
+
+    With `only_memorised`, trees whose leaves average over several rows are let pass.
+    Without `y`, a model is not suspected for being accurate.
+    """
     models = list(models)
     harm = (
         "it is more accurate and has other gaps than on new ones, so its figures are "
         f"too good and a limit that is reported as met may be broken. {cure}"
     )
-    if any(fills_its_leaves(model, X) for model in models):
+    if any(_fills_its_leaves(model, X, only_memorised) for model in models):
         warn(
             f"The model seems to be judged on its own training rows, where {harm}",
             UnreliableEstimateWarning,
         )
-    elif any(_is_flawless(model, X, y) for model in models):
+    elif y is not None and any(_is_flawless(model, X, y) for model in models):
         warn(
             "The model makes almost no mistakes on these rows. If they are new to it, "
             "it is just that accurate, and you can ignore this. If they are its own "

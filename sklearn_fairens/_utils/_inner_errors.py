@@ -29,6 +29,15 @@ def _has_text(column: pd.Series, complaint: str) -> bool:
     return len(texts) > 0
 
 
+def _has_stray_text(column: pd.Series, complaint: str) -> bool:
+    is_number = pd.to_numeric(column.astype(object), errors="coerce").notna()
+    return _has_text(column, complaint) and bool(is_number.any())
+
+
+def _has_bins(column: pd.Series, complaint: str) -> bool:
+    return any(isinstance(value, pd.Interval) for value in column.head())
+
+
 def _has_dates(column: pd.Series, complaint: str) -> bool:
     return infer_dtype(column).startswith(("date", "time", "period"))
 
@@ -52,11 +61,23 @@ def _has_unknown(column: pd.Series, complaint: str) -> bool:
 # what those have; and the cure.
 _CAUSES: list[tuple[str, Callable[[pd.Series, str], bool], str, str]] = [
     (
+        r"convert string to float",
+        _has_stray_text,
+        "text among its numbers",
+        "Convert it with pandas.to_numeric(errors='coerce').",
+    ),
+    (
+        r"Interval'|not supported for the input types",
+        _has_bins,
+        "bins, where the model needs numbers",
+        "Use their numbers, from .cat.codes, or put a OneHotEncoder before the model.",
+    ),
+    (
         r"convert string to float|dtypes (for data )?must be int|bytes/strings",
         _has_text,
         "text, where the model needs numbers",
-        "Correct stray values with pandas.to_numeric, or put a OneHotEncoder before "
-        "the model in a pipeline.",
+        "Correct any such column that should hold numbers, or put a OneHotEncoder "
+        "before the model in a pipeline.",
     ),
     (
         r"Timestamp|Timedelta|datetime|DateTime64|dtypes (for data )?must be int",

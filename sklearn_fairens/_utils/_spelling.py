@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 # What an empty field or a missing value becomes when it is read or cast as text.
-_BLANKS = ("", "nan", "<na>")
+_BLANKS = ("", "nan", "<na>", "n/a", "#n/a", "null")
+# Texts that may be real categories, and that pandas reads from a file as missing.
+_READ_AS_MISSING = ("NA", "None", "N/A", "n/a", "null", "NULL", "nan", "NaN")
 _ABBREVIATED = ("yes", "no", "true", "false", "male", "female")
 # More values than this are identifiers, not classes or groups.
 _MAX_VALUES = 10_000
@@ -75,7 +77,13 @@ def look_alikes(values: list[Any]) -> list[Any]:
         words = sorted((key for key in spellings if isinstance(key, str)), key=len)
         for short, long in combinations(words, 2):
             is_initial = long in _ABBREVIATED and short == long[0]
-            if is_initial or short in _slips(long) or long in _slips(short):
+            is_doubled = short in _ABBREVIATED and long == short + short[-1]
+            if (
+                is_initial
+                or is_doubled
+                or short in _slips(long)
+                or long in _slips(short)
+            ):
                 return spellings[short] + spellings[long]
     return []
 
@@ -101,7 +109,8 @@ def match_types(values: list[Any], known: list[Any]) -> list[Any]:
         return values
     readings = defaultdict(list)
     for level in known:
-        readings[as_read(level)].append(level)
+        is_lost = isinstance(level, str) and level in _READ_AS_MISSING
+        readings["" if is_lost else as_read(level)].append(level)
 
     def matched(value: Any) -> Any:
         if value in own:

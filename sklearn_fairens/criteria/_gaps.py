@@ -228,7 +228,7 @@ class GapMeasurement(RateMeasurement):
             self.proportions(), others.reshape(-1, rates.shape[-1]), strict=True
         ):
             low, high = _arc(sample, tail)
-            with np.errstate(divide="ignore", invalid="ignore"):
+            with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 ends += [
                     [
                         compare(low, high[:, other]).min(axis=0),

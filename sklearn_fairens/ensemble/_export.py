@@ -4,6 +4,7 @@ import inspect
 import io
 import pickle
 from copy import deepcopy
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -65,8 +66,8 @@ def _chain(steps: list[Estimator], final: Estimator) -> Estimator:
         elif hasattr(following, "feature_names_in_") and _has_nan_level(following):
             # Otherwise None is an unknown level, as NaN is, and needs no step.
             plain += [
-                function_step(pd.DataFrame.astype, dtype=object),
-                function_step(pd.DataFrame.fillna, value=np.nan),
+                function_step(methodcaller("astype", "object")),
+                function_step(methodcaller("fillna", np.nan)),
             ]
     return make_pipeline(*plain, final) if plain else final
 

@@ -202,6 +202,10 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         """The unfitted members by name."""
         return Bunch(**dict(self.estimators))
 
+    def _validate_params(self) -> None:
+        super()._validate_params()
+        self._check_members()
+
     def _fit(
         self,
         X: Table,
@@ -247,7 +251,8 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
                     axis=2,
                 )
                 selection = folds.selection(selection)
-            warn_of_training_rows(filter(is_frozen, members), X, y)
+            frozen = filter(is_frozen, members)
+            warn_of_training_rows(frozen, X, y, only_memorised=not limited)
             weights = self._learn(outputs, selection, rng)
         self._adopt(replace(committee, weights=weights), attributes.in_X)
         by_name = dict(zip(named, fitted, strict=True))

@@ -110,7 +110,8 @@ def audit(
     metrics : function, Rate, or a list or dict of those, default=None
         Further columns of `by_group`. A function is called as ``f(y_true, y_pred)``
         for each group, and returns a number. It also gets `sample_weight` if there is
-        one, and the positive class if it has a parameter `pos_label`.
+        one. If it has a parameter `pos_label`, it gets 1 for the positive class and 0
+        for the rest.
 
     Returns
     -------

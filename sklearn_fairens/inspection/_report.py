@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._selection._training_rows import warn_of_training_rows
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Attribute,
@@ -147,6 +148,7 @@ def fairness_report(
     weights = check_weights(sample_weight, len(labels.true))
     predictions = Predictions.of(labels, pos_label, weights)
     _warn_if_constant(labels)
+    warn_of_training_rows([estimator], table, None, only_memorised=True)
     tail, streams = (1 - confidence) / 2, Streams(random_state)
 
     def row(name: Any, metric: str, criterion: Any, **changes: Any) -> Row:

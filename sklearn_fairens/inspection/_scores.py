@@ -8,16 +8,21 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import log_loss, roc_auc_score
 
+from .._utils._ties import rounded
 from .._utils._typing import Array
+from .._utils._validation import warn
 from ..criteria._counts import Predictions, divide
 from ..criteria._gaps import GapMeasurement
 from ..criteria._rates import RATES, Rate
+from ..exceptions import ArgumentWarning
 from ._by_group import Columns, comparison_columns, find_references, rate_columns
 from ._decisions import as_floats
 
 _SELECTION = RATES["selection_rate"]
 _SCORING = Rate("scoring_rate", _SELECTION.numerator, _SELECTION.denominator)
 _CALIBRATION_BINS = 10
+# A score runs against the decisions if their correlation is this far below 0.
+_STANDARD_ERRORS = 4
 
 
 class Scores:
@@ -39,12 +44,9 @@ class Scores:
             )
         self.values, self.has_labels = values.T, has_labels
         self.are_probabilities = values.min() >= 0 and values.max() <= 1
-        # The lower of two middle scores has the same rows above it as their mean.
-        weights = rows.sample_weight
-        self.medians = [
-            np.quantile(scores, 0.5, method="inverted_cdf", weights=weights)
-            for scores in self.values
-        ]
+        self.medians = [_median(scores, rows.sample_weight) for scores in self.values]
+        for scores, positive in zip(self.values, rows.positives, strict=True):
+            _warn_of_direction(scores, rows.predicted[0] == positive, classes[positive])
 
     def columns(self, measured: GapMeasurement, known: Array, tail: float) -> Columns:
         """Return the columns for the groups of `measured`, on the `known` rows."""
@@ -102,6 +104,30 @@ class Scores:
         }
 
 
+def _median(scores: Array, weights: Array | None) -> float:
+    """Return the lower of two middle scores, which has the same rows above it."""
+    if weights is None:
+        return np.quantile(scores, 0.5, method="inverted_cdf")
+    order = np.argsort(scores)
+    # Summed precisely and rounded, a share of exactly half is that at any scale.
+    totals = np.cumsum(weights[order], dtype=np.longdouble)
+    shares = rounded((totals / totals[-1]).astype(np.float64))
+    return scores[order[shares.searchsorted(0.5)]]
+
+
+def _warn_of_direction(scores: Array, selected: Array, label: Any) -> None:
+    if not np.ptp(scores) or selected.all() or not selected.any():
+        return
+    correlation = np.corrcoef(scores, selected)[0, 1]
+    if correlation < -_STANDARD_ERRORS / np.sqrt(len(scores)):
+        warn(
+            f"y_score is lower where the decision is {label!r}, but is read as higher "
+            "for that, the positive class. Its columns then describe the other class. "
+            "Pass -y_score, or 1 - y_score for a probability.",
+            ArgumentWarning,
+        )
+
+
 def function_columns(
     functions: Mapping[str, Callable[..., float]],
     measured: GapMeasurement,
@@ -143,10 +169,9 @@ def _call(
     if not _weights(rows, np.arange(len(rows.truth))).any():
         return np.nan
     labels = rows.classes
-    if positive is not None and len(labels) > 2:
-        labels = (np.arange(len(labels)) == positive).astype(int)
     if positive is not None:
-        options["pos_label"] = labels.tolist()[positive]
+        # As 1 and 0, which is also right where the decisions are read as scores.
+        labels, options["pos_label"] = (np.arange(len(labels)) == positive) * 1, 1
     y_true = labels[rows.truth] if has_labels else None
     try:
         value = function(y_true, labels[rows.predicted[0]], **options)

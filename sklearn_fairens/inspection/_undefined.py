@@ -24,16 +24,33 @@ _NO_DENOMINATOR = {
         "the scores vary neither there nor in the reference group"
     ),
 }
+_ZERO = "the reference group's rate is 0"
+_NO_REFERENCE = "the reference group has no such rate"
+_NO_STRATUM = "no value of given has such a rate for every group"
+# The gaps in the summary warn of these themselves.
+_TOLD_BY_GAPS = {_NO_REFERENCE, _NO_STRATUM} | {
+    _NO_DENOMINATOR[name]
+    for name in ("true_positive_rate", "false_positive_rate", "precision", "auc")
+}
 _TIED_AT_THE_TOP = (
     "at least half of all rows share the top score, so none is above the median"
 )
 
 
-def undefined_figures(table: pd.DataFrame) -> list[str]:
-    """Return a sentence for each reason why figures of compared groups are NaN."""
+def undefined_figures(table: pd.DataFrame, untold: bool = False) -> list[str]:
+    """Return a sentence for each reason why figures of compared groups are NaN.
+
+    With `untold`, those that another warning accounts for are left out.
+    """
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     groups: dict[str, dict[str, None]] = defaultdict(dict)
-    for name, key, reason in _reasons(table):
+    is_tiny = table["count"] < TINY_GROUP
+    tiny_reference = {key[0] for key in table.index[is_tiny & table["reference"]]}
+    for name, key, reason in _reasons(table[~is_tiny] if untold else table):
+        if untold and (
+            reason in _TOLD_BY_GAPS or (reason == _ZERO and key[0] in tiny_reference)
+        ):
+            continue
         columns[reason][name] = groups[reason][f"{key[0]}: {key[1]}"] = None
     return [
         f"{_some(columns[reason])} can't be computed for {_some(groups[reason])}, "
@@ -43,9 +60,8 @@ def undefined_figures(table: pd.DataFrame) -> list[str]:
 
 
 def warn_of_undefined(by_group: pd.DataFrame) -> None:
-    """Warn of NaN that is no matter of a tiny group, which has its own warning."""
-    sentences = undefined_figures(by_group[by_group["count"] >= TINY_GROUP])
-    if sentences:
+    """Warn of the NaN that neither a tiny group nor a gap in the summary warns of."""
+    if sentences := undefined_figures(by_group, untold=True):
         warn(
             f"In by_group, {' '.join(sentences)} Those figures are NaN; go by the "
             "others, such as the rates and their differences.",
@@ -69,21 +85,20 @@ def _reasons(table: pd.DataFrame) -> Iterator[tuple[str, Any, str]]:
             if row["share"] == 0:
                 reason = "the weights there are all 0"
             elif not is_comparison:
-                reason = _NO_DENOMINATOR.get(name) or _other_reason(name, row)
+                reason = _own_reason(name, row)
             elif pd.isna(row[f"{rate}_difference"]):
-                reason = "the reference group has no such rate"
+                reason = _NO_REFERENCE
             elif rate == "scoring_rate" and not (table[rate] > 0).any():
                 reason = _TIED_AT_THE_TOP
             else:
-                reason = "the reference group's rate is 0"
-            if reason:
-                yield name, key, reason
+                reason = _ZERO
+            yield name, key, reason
 
 
-def _other_reason(name: str, row: pd.Series) -> str:
-    if name in RATES:
-        return "no value of given has rows of every group"
-    return "it has no value on those rows"
+def _own_reason(name: str, row: pd.Series) -> str:
+    if name in RATES and any(row.get(count, 1) for count in RATES[name].denominator):
+        return _NO_STRATUM
+    return _NO_DENOMINATOR.get(name, "it has no value on those rows")
 
 
 def _some(names: dict[str, None]) -> str:

@@ -20,6 +20,7 @@ from .._sensitive import (
 )
 from .._utils._sampling import representative_rows
 from .._utils._storing import StoresPlainly
+from .._utils._ties import rounded
 from .._utils._typing import Array, Estimator, Table
 from .._utils._validation import warn
 
@@ -105,7 +106,10 @@ def stand_ins(
     shares = shares / shares.sum()
     if np.count_nonzero(shares) > _MAX_STAND_INS:
         quantiles = (np.arange(_MAX_STAND_INS) + 0.5) / _MAX_STAND_INS
-        shares = np.bincount(shares.cumsum().searchsorted(quantiles)) / _MAX_STAND_INS
+        shares = (
+            np.bincount(rounded(shares.cumsum()).searchsorted(quantiles))
+            / _MAX_STAND_INS
+        )
     rows = joint.example_rows()
     return tuple(
         (shares[level], native_columns(take_rows(X, rows[[level]]), joint.positions))

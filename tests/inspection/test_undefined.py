@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.metrics import f1_score, precision_score, recall_score
+from sklearn.metrics import brier_score_loss, f1_score, precision_score, recall_score
 
-from sklearn_fairens.exceptions import UndefinedRateWarning
+from sklearn_fairens.exceptions import ArgumentWarning, UndefinedRateWarning
 from sklearn_fairens.inspection import audit
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -27,10 +27,11 @@ def test_a_function_is_about_the_audits_positive_class(labels, pos_label):
         y_pred,
         sensitive_features=SEX,
         pos_label=pos_label,
-        metrics=[recall_score, precision_score],
+        metrics=[recall_score, precision_score, brier_score_loss],
     ).by_group
     assert_allclose(table["recall_score"], table["true_positive_rate"])
     assert_allclose(table["precision_score"], table["precision"])
+    assert_allclose(table["brier_score_loss"], table["error_rate"])
 
 
 def test_a_function_that_has_chosen_its_classes_keeps_them():
@@ -71,3 +72,18 @@ def test_a_nan_comes_with_its_reason(changes, column, reason):
         result = audit(**given)
     assert result.by_group[column].isna().any()
     assert reason in repr(result) and reason in result.to_html().replace("&#39;", "'")
+
+
+@pytest.mark.parametrize("weight", [1e-6, 0.01, 0.3, 7])
+def test_a_median_that_halves_the_weight_exactly(weight):
+    scores = np.repeat([1, 2, 3, 1, 2, 3], [60, 20, 20, 40, 40, 20])
+    options = {"y_score": scores, "sample_weight": np.full(200, weight)}
+    table = audit(None, SAID, sensitive_features=SEX, **options).by_group
+    assert_allclose(table["scoring_rate"], [0.4, 0.6])
+
+
+def test_a_score_for_the_other_class_is_noticed():
+    scores = SAID + RNG.random(200)
+    with pytest.warns(ArgumentWarning, match="lower where the decision is 0"):
+        audit(None, SAID, sensitive_features=SEX, y_score=scores, pos_label=0)
+    audit(None, SAID, sensitive_features=SEX, y_score=-scores, pos_label=0)

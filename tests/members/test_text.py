@@ -1,6 +1,7 @@
 """What the default estimators make of text that differs from that in `fit`."""
 
 import io
+import pickle
 import warnings
 
 import numpy as np
@@ -10,8 +11,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sklearn_fairens import EPAFPruner, FairDecisionClassifier
+from sklearn_fairens._members import default_forest
 from sklearn_fairens.datasets import make_biased_classification
-from sklearn_fairens.exceptions import UnreliableEstimateWarning
+from sklearn_fairens.exceptions import ArgumentWarning, UnreliableEstimateWarning
+
+from ..utils.test_storing import through_skops
 
 X, y = make_biased_classification(600, n_features=1, random_state=0)
 X = X.assign(
@@ -36,8 +40,9 @@ def model(request):
         X.assign(job=X["job"].mask(X.index == 0, "NURSE")),
         X.assign(job=X["job"].mask(X.index < 60, "pilot")),
         X.assign(job=X["job"].factorize()[0]),
+        X.assign(job=None),
     ],
-    ids=["spaces", "one row", "one in many", "a new value", "codes"],
+    ids=["spaces", "one row", "one in many", "a new value", "codes", "lost"],
 )
 def test_values_that_were_never_seen_are_named(model, rows):
     with pytest.warns(UnreliableEstimateWarning, match=r"\['job'\] .* never") as caught:
@@ -59,3 +64,25 @@ def test_a_blank_field_in_a_lone_row(model, read):
     files = (io.StringIO(rows[i : i + 1].to_csv(index=False)) for i in range(4))
     alone = [model.predict(read(file)).item() for file in files]
     assert_array_equal(alone, model.predict(rows))
+
+
+@pytest.mark.filterwarnings(
+    "error::sklearn_fairens.exceptions.UnreliableEstimateWarning"
+)
+def test_bins_and_categories_that_a_file_reads_as_missing():
+    rows = X[:200].assign(
+        age=pd.qcut(X["age"], 3), job=X["job"].replace("cook", "None")
+    )
+    rows["town"] = rows["town"].where(rows["town"] == "town 1")
+    model = EPAFPruner(sensitive_columns="age", random_state=0).fit(rows, y[:200])
+    read = pd.read_csv(io.StringIO(rows.to_csv(index=False)))
+    opened = pickle.loads(pickle.dumps(model))
+    assert_array_equal(opened.predict_proba(read), model.predict_proba(rows))
+    exported = through_skops(model.to_sklearn())
+    assert_array_equal(exported.predict(rows), model.predict(rows))
+
+
+def test_a_stray_text_among_numbers_is_named():
+    typed = X["age"].round(1).astype(str).mask(X.index == 0, "?")
+    with pytest.warns(ArgumentWarning, match=r"'age' of X is nearly all numbers.*'\?'"):
+        default_forest(X.assign(age=typed))

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
-from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_validate
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import FairVotingClassifier, FaUCIClassifier, POAFPruner
 from sklearn_fairens._selection import _splitters
 from sklearn_fairens.criteria import Difference
+from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
 from ..test_contracts import CLASSIFIERS, X, each, make, parameters, y
 
@@ -109,3 +110,15 @@ def test_a_vote_on_sorted_rows_reports_the_error_of_shuffled_ones():
     rng = np.random.RandomState(0)
     assert _splitters.shuffled_if_sorted(3, X, [], None, rng) == 3
     assert _splitters.shuffled_if_sorted(3, X, [np.sort(X["sex"])], None, rng).shuffle
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_cv_that_cuts_groups_is_noticed(routing):
+    folds = list(KFold(2, shuffle=True, random_state=0).split(COPIES))
+    with (
+        config_context(enable_metadata_routing=routing),
+        pytest.warns(UnreliableEstimateWarning, match="both sides of a fold"),
+    ):
+        make(FairVotingClassifier).set_params(cv=folds).fit(
+            COPIES, CHANCE, groups=PERSON
+        )

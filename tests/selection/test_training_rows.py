@@ -1,8 +1,11 @@
 """Figures from rows that a model knows come with a warning, and only those."""
 
 import warnings
+from functools import partial
 
 import pytest
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -19,6 +22,7 @@ from sklearn_fairens import EPAFPruner, FairDecisionClassifier, POAFPruner
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
+from sklearn_fairens.inspection import fairness_report
 
 X, y = make_biased_classification(1000, random_state=0)
 X_new, y_new = make_biased_classification(4000, random_state=1)
@@ -88,3 +92,13 @@ def test_a_model_that_is_just_accurate_is_not_accused():
     assert messages(DecisionTreeClassifier()) == []
     (message,) = messages(HistGradientBoostingClassifier(max_iter=10))
     assert "If they are new to it, it is just that accurate" in message
+
+
+@pytest.mark.parametrize("wrap", [clone, partial(CalibratedClassifierCV, cv=3)])
+def test_a_report_on_memorised_rows(wrap):
+    forest = wrap(RandomForestClassifier(3, random_state=0)).fit(X, y)
+    options = {"sensitive_columns": "sex", "metrics": ["accuracy"]}
+    with pytest.warns(UnreliableEstimateWarning, match="own training rows"):
+        fairness_report(forest, X, y, **options)
+    with warnings.catch_warnings(action="error"):
+        fairness_report(forest, X_new[:1200], y_new[:1200], **options)
