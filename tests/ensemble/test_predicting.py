@@ -35,7 +35,11 @@ def votes(model):
 
 
 def selecting(*text):
-    columns = (OneHotEncoder(), list(text)), ("passthrough", ["x0", "x1", "proxy"])
+    # scikit-learn 1.6 fails to join a sparse block to the columns of a polars frame.
+    columns = (
+        (OneHotEncoder(sparse_output=False), list(text)),
+        ("passthrough", ["x0", "x1", "proxy"]),
+    )
     return make_pipeline(make_column_transformer(*columns), FOREST)
 
 
