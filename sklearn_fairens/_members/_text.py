@@ -76,7 +76,10 @@ def read_text(X: Table, seen: SeenValues) -> Table:
     for position, (stored, chance) in seen.items():
         # NaN is found in a set only by identity, which a pickle does not keep.
         levels = [np.nan if level != level else level for level in stored.tolist()]
-        codes, values = _factorize(get_column(X, position))
+        column = get_column(X, position)
+        if set(levels).issuperset(pd.unique(column).tolist()):
+            continue
+        codes, values = _factorize(column)
         values = match_types(values, levels)
         columns[position] = pd.Series(np.array(values, object)[codes], dtype=object)
         if found := _surprises(values, codes, levels, chance):
@@ -89,7 +92,7 @@ def read_text(X: Table, seen: SeenValues) -> Table:
             "again on rows that have them.",
             UnreliableEstimateWarning,
         )
-    return replace_columns(X, columns)
+    return replace_columns(X, columns) if columns else X
 
 
 def _factorize(column: Any) -> tuple[Array, list[Any]]:
