@@ -51,7 +51,7 @@ def _plain_values(column: pd.Series | pd.Index) -> Any:
     if isinstance(dtype, pd.IntervalDtype):
         ends = to_plain({"left": values.left, "right": values.right})
         return {_KIND: "intervals", "closed": values.closed} | ends
-    with suppress(TypeError, NotImplementedError):
+    with suppress(TypeError, ValueError, NotImplementedError):
         if pd.api.types.pandas_dtype(str(dtype)) == dtype:
             data = values.to_numpy(object, na_value=None)
             return {_KIND: "array", "data": data, "dtype": str(dtype)}

@@ -1,10 +1,10 @@
-"""A solver that stops early is noticed. The real ones are run, with too few steps."""
+"""A solver that fails is noticed. The real ones are run, and made to fail."""
 
 from functools import partial
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import linalg, optimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -46,9 +46,8 @@ def test_calibration(monkeypatch, data):
 
 def test_the_rules_prices(monkeypatch, data):
     X, y = data
-    monkeypatch.setattr(
-        _rule, "nnls", lambda A, b, maxiter: optimize.nnls(A, b, maxiter=1)
-    )
+    # No matrix with a negative diagonal has a Cholesky factor.
+    monkeypatch.setattr(_rule, "cholesky", lambda matrix: linalg.cholesky(-matrix))
     with pytest.warns(UserWarning) as caught:
         rule = fit_rule(X, y)
     assert any("A step of the search" in str(w.message) for w in caught)
