@@ -42,9 +42,10 @@ test: $(VENV)/.with-test
 test-long:
 	FAIRENS_LONG=1 $(MAKE) test
 
+# An older imbalanced-learn would let in a scikit-learn with which it fails to import.
 test-compat:
 	$(MAKE) test VENV=.venv-oldest PINS="$(OLDEST)"
-	PYENV_VERSION=3.13 $(MAKE) test VENV=.venv-3.13 PYTHON=python3.13
+	PYENV_VERSION=3.13 $(MAKE) test VENV=.venv-3.13 PYTHON=python3.13 PINS="'imbalanced-learn>=0.14.1'"
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from .._utils._typing import Array, Estimator, Table
 from ._committee import Member
 from ._fitting import FittedOnCodes
-from ._unpack import unwrap
+from ._unpack import splits_on_categories, unwrap
 
 
 def steps_of(member: Member) -> tuple[list[Estimator], Estimator]:
@@ -24,7 +24,7 @@ def tree_of(member: Member) -> Estimator:
     """Return the tree that a member is or ends in, or None."""
     final = steps_of(member)[1]
     is_tree = type(final) in (DecisionTreeClassifier, ExtraTreeClassifier)
-    return final if is_tree else None
+    return final if is_tree and not splits_on_categories(final) else None
 
 
 def leaves_of(member: Member, X: Table) -> Array:
@@ -67,11 +67,16 @@ def rebuilt(
     # A tree's public fields are read-only, so it is made as pickle makes it.
     state = deepcopy(tree.tree_.__getstate__())
     state["values"] = np.ascontiguousarray(values[:, None], dtype=np.float64)
+    # From scikit-learn 1.10 on, a tree also has a number of categories for each column.
+    by_column = tree.tree_.__reduce__()[1][3:]
     if features is not None:
+        by_column = [np.full(n_features, own[0]) for own in by_column]
         columns, splits = state["nodes"]["feature"], tree.tree_.children_left >= 0
         columns[splits] = features[columns[splits]]
         new.n_features_in_ = n_features
-    new.tree_ = type(tree.tree_)(new.n_features_in_, np.array([n_classes], np.intp), 1)
+    new.tree_ = type(tree.tree_)(
+        new.n_features_in_, np.array([n_classes], np.intp), 1, *by_column
+    )
     new.tree_.__setstate__(state)
     new.classes_, new.n_classes_ = np.arange(n_classes), n_classes
     return new

@@ -87,6 +87,12 @@ def is_classifier_instance(estimator: Any) -> bool:
     return is_estimator and not isinstance(estimator, type) and is_classifier(estimator)
 
 
+def splits_on_categories(model: Estimator) -> bool:
+    """Tell whether a tree or a forest encodes X itself, as in scikit-learn 1.10."""
+    is_tree = isinstance(model, (DecisionTreeClassifier, *_FORESTS))
+    return is_tree and bool(np.any(getattr(model, "is_categorical_", None)))
+
+
 def take_apart(estimator: Estimator) -> Committee:
     """Return the members of a fitted ensemble with the rule that combines them."""
     check_votable(estimator)
@@ -189,6 +195,11 @@ def _from_homogeneous(ensemble: Estimator, classes: Array) -> Committee:
         raise InvalidParameterError(
             f"The ensemble's members are {short_repr(estimators[0])}, which is not a "
             "classifier. Build the ensemble from classifiers."
+        )
+    if splits_on_categories(ensemble) or splits_on_categories(estimators[0]):
+        raise InvalidParameterError(
+            "The ensemble's trees have categorical_features, which are not supported. "
+            "Put a OneHotEncoder before the ensemble in a pipeline."
         )
     boosted = isinstance(ensemble, AdaBoostClassifier)
     # Boosted members predict labels, the others positions among the classes.

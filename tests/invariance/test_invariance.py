@@ -224,7 +224,4 @@ def test_the_output_that_transformers_are_set_to(subject, frames):
         warnings.catch_warnings(record=True, action="always") as caught,
     ):
         assert_same(subject.run(data), plain, ROUNDING)
-    foreign = [w for w in caught if not w.category.__module__.startswith("sklearn_fai")]
-    assert [
-        str(w.message) for w in foreign if "still falling" not in str(w.message)
-    ] == []
+    assert [str(w.message) for w in caught if w.category is UserWarning] == []
