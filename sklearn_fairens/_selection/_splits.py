@@ -2,22 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import (
-    check_cv,
-)
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._members import Metadata, fit_clone
 from .._sensitive import take_rows
 from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
-from ..exceptions import UnreliableEstimateWarning
 from ._set import SelectionSet
-from ._splitters import hold_out
+from ._splitters import Splits, given_folds, hold_out, shuffled_folds
 
 # The returned model is compared with the folds' models on this share of the rows, and
 # on a falling one past 10,000, as training then has more use for them.
@@ -37,7 +33,7 @@ class CrossFitting:
     model, nearly as precisely as if all rows were new to it.
     """
 
-    splits: list[tuple[Array, Array]]
+    splits: Splits
     train: Array
     check: Array
 
@@ -52,22 +48,19 @@ class CrossFitting:
         rows: Array | None = None,
         checked: bool = True,
     ) -> "CrossFitting":
-        """Split `rows`, or all. A splitter sees all, as its indices may be fixed."""
+        """Split `rows`, or all. A number as `cv` means that many shuffled folds."""
         rows = np.arange(len(truth)) if rows is None else rows
+        seed = rng.randint(2**31 - 1) if isinstance(cv, Integral) else None
         # Numbered as they appear, so that the labels' spelling can't change a split.
         labels = pd.factorize(truth)[0]
         check = rows[:0]
         if checked:
             fraction = min(_CHECK_FRACTION, _CHECK_SCALE / len(rows) ** 0.5)
             plenty = np.bincount(labels[rows]).min() >= 10
-            rows, check = hold_out(
-                rows, fraction, rng, labels if plenty else None, groups
-            )
-        kept = np.isin(np.arange(len(truth)), rows)
-        splits = [(a[kept[a]], b[kept[b]]) for a, b in _split(cv, X, truth, groups)]
-        if groups is not None:
-            _warn_of_cut_groups(splits, pd.factorize(groups)[0])
-        return cls([(a, b) for a, b in splits if len(a) and len(b)], rows, check)
+            rows, check = hold_out(rows, fraction, rng, labels, groups, stratify=plenty)
+        if seed is None:
+            return cls(given_folds(cv, X, truth, groups, rows), rows, check)
+        return cls(shuffled_folds(int(cv), X, truth, groups, rows, seed), rows, check)
 
     @property
     def n_tested(self) -> int:
@@ -145,31 +138,3 @@ def fit_on_rows(
     weights, costs = (None if w is None else w[rows] for w in (sample_weight, costs))
     metadata = metadata.take(rows, len(y))
     return fit_clone(estimator, take_rows(X, rows), y[rows], weights, metadata, costs)
-
-
-def _warn_of_cut_groups(splits: list[tuple[Array, Array]], groups: Array) -> None:
-    if any(np.isin(groups[test], groups[train]).any() for train, test in splits):
-        warn(
-            "cv puts rows with one value of groups on both sides of a fold, so models "
-            "are judged on rows like those they have seen, and a limit can look met "
-            "and be broken. Set cv to a number, or to a splitter like GroupKFold.",
-            UnreliableEstimateWarning,
-        )
-
-
-def _split(cv: Any, X: Table, truth: Array, groups: Any) -> list[tuple[Array, Array]]:
-    """Return the positions of each fold's training and test rows."""
-    splitter, rows = check_cv(cv, truth, classifier=True), np.arange(len(truth))
-    try:
-        # Indexing takes masks as well as positions.
-        return [(rows[a], rows[b]) for a, b in splitter.split(X, truth, groups)]
-    except (IndexError, ValueError) as error:
-        cure = "Use more rows or fewer folds."
-        if groups is None and "groups" in str(error):
-            cure = "Pass groups to fit."
-        elif isinstance(error, IndexError):
-            cure = "Give splits of these rows, by position."
-        raise ValueError(
-            f"The {len(rows)} rows can't be split into the folds of cv. {cure} "
-            f"({error})"
-        ) from error

@@ -1,7 +1,6 @@
 """Decide which rows are held out, and which fall in each fold."""
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,19 @@ from sklearn.model_selection import (
     GroupShuffleSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
+    check_cv,
     train_test_split,
 )
 
 from .._sensitive import get_column, take_rows
 from .._utils._sampling import representative_rows
 from .._utils._typing import Array, Table
+from .._utils._validation import warn
+from ..exceptions import UnreliableEstimateWarning
 
-# What scikit-learn makes of cv=None.
-_DEFAULT_FOLDS = 5
+# The positions of each fold's training rows and test rows.
+Splits = list[tuple[Array, Array]]
+
 # Sorted rows show in this many stretches of a small sample, at a level that rows in no
 # order reach once in 10,000 tables.
 _STRETCHES, _MIN_STRETCH, _ORDER_SAMPLE, _ORDER_SIGNIFICANCE = 10, 5, 2000, 1e-4
@@ -30,35 +33,55 @@ def hold_out(
     rows: Array,
     fraction: float,
     rng: np.random.RandomState,
-    y: Array | None = None,
+    y: Array,
     groups: Any = None,
+    stratify: bool = True,
 ) -> tuple[Array, Array]:
     """Return the rows kept and those held out.
 
-    `groups` of rows stay whole; else, with `y`, the classes are in proportion.
+    `groups` of rows stay whole if they can; else `stratify` keeps the classes of `y`
+    in proportion.
     """
+    if not _can_hold_out(fraction, len(rows)):
+        raise ValueError(
+            f"With {len(rows)} row(s), fit can't hold out {fraction:.0%} and keep some "
+            "to learn from. Use more, or hold out a smaller share."
+        )
     if groups is not None:
         codes = pd.factorize(take_rows(groups, rows))[0]
-        _check_share(fraction, codes.max() + 1, "group(s) in groups")
-        splitter = GroupShuffleSplit(1, test_size=fraction, random_state=rng)
-        ((kept, held),) = splitter.split(rows, groups=codes)
-        return rows[kept], rows[held]
-    stratify = None if y is None else y[rows]
-    _check_share(fraction, len(rows), "row(s)")
-    if stratify is not None:
-        _check_classes(stratify, fraction)
+        if _can_hold_out(fraction, codes.max() + 1):
+            splitter = GroupShuffleSplit(1, test_size=fraction, random_state=rng)
+            ((kept, held),) = splitter.split(rows, groups=codes)
+            if _has_every_class(y, rows[kept], rows):
+                return rows[kept], rows[held]
+        _warn_of_too_few_groups(groups)
+    if stratify:
+        _check_classes(y[rows], fraction)
     kept, held = train_test_split(
-        rows, test_size=fraction, stratify=stratify, random_state=rng
+        rows,
+        test_size=fraction,
+        stratify=y[rows] if stratify else None,
+        random_state=rng,
     )
     return np.sort(kept), np.sort(held)
 
 
-def _check_share(fraction: float, count: int, what: str) -> None:
-    if math.ceil(fraction * count) >= count:
-        raise ValueError(
-            f"With {count} {what}, fit can't hold out {fraction:.0%} and keep some to "
-            "learn from. Use more, or hold out a smaller share."
-        )
+def _can_hold_out(fraction: float, count: int) -> bool:
+    return math.ceil(fraction * count) < count
+
+
+def _has_every_class(y: Array, some: Array, rows: Array) -> bool:
+    return len(pd.unique(y[some])) == len(pd.unique(y[rows]))
+
+
+def _warn_of_too_few_groups(groups: Any) -> None:
+    warn(
+        f"groups has {len(pd.unique(groups))} value(s), too few to keep each whole and "
+        "leave every class to learn from, so fit splits them by row. Its figures then "
+        "describe new rows of these groups, not new groups. Use more groups or fewer "
+        "folds, or leave groups out.",
+        UnreliableEstimateWarning,
+    )
 
 
 def _check_classes(labels: Array, fraction: float) -> None:
@@ -78,32 +101,62 @@ def _check_classes(labels: Array, fraction: float) -> None:
         )
 
 
-def shuffled(cv: Any, rng: np.random.RandomState, groups: Any = None) -> Any:
-    """Turn a number of folds into stratified folds of shuffled rows, or groups."""
-    if not isinstance(cv, Integral):
-        return cv
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-    if groups is not None and (n_groups := len(pd.unique(groups))) < int(cv):
-        raise ValueError(
-            f"groups has {n_groups} value(s), too few for {cv} folds that keep each "
-            "whole. Use fewer folds or more groups, or leave groups out."
-        )
-    return kind(int(cv), shuffle=True, random_state=rng.randint(2**31 - 1))
-
-
-def shuffled_if_sorted(
-    cv: Any, X: Table, columns: list[Array], groups: Any, rng: np.random.RandomState
-) -> Any:
-    """Like `shuffled`, but keep scikit-learn's own folds for rows in no order.
-
-    Those are stretches of the rows. If X is sorted by one of its columns, or by one of
-    `columns`, each fold is tested on rows unlike any that it was fitted on.
-    """
-    cv = _DEFAULT_FOLDS if cv is None else cv
+def shuffled_folds(
+    n_folds: int, X: Table, y: Array, groups: Any, rows: Array, seed: int
+) -> Splits:
+    """Return stratified folds of the shuffled `rows`, `groups` whole if they can."""
     if groups is not None:
-        return shuffled(cv, rng, groups)
-    if not isinstance(cv, Integral) or X.shape[0] < _STRETCHES * _MIN_STRETCH:
-        return cv
+        if len(pd.unique(groups)) >= n_folds:
+            whole = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
+            splits = _split(whole, X, y, groups, rows)
+            if splits and all(_has_every_class(y, train, rows) for train, _ in splits):
+                return splits
+        _warn_of_too_few_groups(groups)
+    by_row = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+    return _split(by_row, X, y, None, rows)
+
+
+def given_folds(cv: Any, X: Table, y: Array, groups: Any, rows: Array) -> Splits:
+    """Return what a splitter, or a list of splits, makes of `rows`."""
+    splits = _split(cv, X, y, groups, rows)
+    if groups is not None:
+        codes = pd.factorize(groups)[0]
+        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+            warn(
+                "cv puts rows with one value of groups on both sides of a fold, so "
+                "models are judged on rows like those they have seen, and a limit can "
+                "look met and be broken. Set cv to a number, or to a splitter like "
+                "GroupKFold.",
+                UnreliableEstimateWarning,
+            )
+    return splits
+
+
+def _split(cv: Any, X: Table, y: Array, groups: Any, rows: Array) -> Splits:
+    """Split all rows, as a splitter's indices may be fixed, and then keep `rows`."""
+    splitter, every = check_cv(cv, y, classifier=True), np.arange(len(y))
+    try:
+        # Indexing takes masks as well as positions.
+        splits = [(every[a], every[b]) for a, b in splitter.split(X, y, groups)]
+    except (IndexError, ValueError) as error:
+        cure = "Use more rows or fewer folds."
+        if groups is None and "groups" in str(error):
+            cure = "Pass groups to fit."
+        elif isinstance(error, IndexError):
+            cure = "Give splits of these rows, by position."
+        raise ValueError(
+            f"The {len(every)} rows can't be split into the folds of cv. {cure} "
+            f"({error})"
+        ) from error
+    kept = np.isin(every, rows)
+    splits = [(train[kept[train]], test[kept[test]]) for train, test in splits]
+    return [(train, test) for train, test in splits if len(train) and len(test)]
+
+
+def is_sorted(X: Table, columns: list[Array]) -> bool:
+    """Tell whether the rows are in the order of a column of X, or of `columns`."""
+    if X.shape[0] < _STRETCHES * _MIN_STRETCH:
+        return False
     rows = np.sort(representative_rows(_ORDER_SAMPLE, np.zeros(X.shape[0])))
     some = take_rows(X, rows)
     own = () if sparse.issparse(X) else range(X.shape[1])
@@ -111,7 +164,7 @@ def shuffled_if_sorted(
         np.asarray(get_column(some, i)) for i in own
     ]
     level = _ORDER_SIGNIFICANCE / max(1, len(columns))
-    return shuffled(cv, rng) if any(_drifts(c, level) for c in columns) else cv
+    return any(_drifts(column, level) for column in columns)
 
 
 def _drifts(column: Array, level: float) -> bool:

@@ -24,7 +24,7 @@ from .._selection._results import (
     warn_of_empty_figures,
 )
 from .._selection._splits import CrossFitting
-from .._selection._splitters import hold_out, shuffled
+from .._selection._splitters import hold_out
 from .._sensitive import blinded
 from .._utils._progress import tracked
 from .._utils._sklearn import Interval, InvalidParameterError, RealNotInt
@@ -190,8 +190,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             )
         rows, aside = np.arange(len(y)), None
         if self.confidence is not None and constraints:
+            fraction = self.certification_fraction
             rows, aside = hold_out(
-                rows, self.certification_fraction, rng, groups=metadata.groups
+                rows, fraction, rng, truth, metadata.groups, stratify=False
             )
         estimator = self.estimator
         if estimator is None:
@@ -216,9 +217,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             and selection.goal.constraints
         ):
             certifier = Certifier.of(selection.subset(aside), self.confidence, rng)
-        cv = shuffled(
-            self.n_folds if self.cv is None else self.cv, rng, metadata.groups
-        )
+        cv = self.n_folds if self.cv is None else self.cv
         # A certificate judges the returned model itself.
         checked = bool(selection.goal.constraints) and certifier is None
         folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)

@@ -108,10 +108,8 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
     ) -> None:
         estimator = self.estimator
         if estimator is None:
-            estimator, sample_weight = (
-                default_forest(X),
-                relative_weights(sample_weight),
-            )
+            estimator = default_forest(X)
+            sample_weight = relative_weights(sample_weight)
         fairness = getattr(self, "fairness", RISK)
         problem = SelectionProblem.read(self, X, sensitive_features, fairness)
         # A frozen ensemble may know classes that y lacks.

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -32,7 +33,7 @@ from .._selection._results import (
 )
 from .._selection._set import SelectionSet
 from .._selection._splits import CrossFitting, fit_on_rows
-from .._selection._splitters import shuffled_if_sorted
+from .._selection._splitters import is_sorted
 from .._selection._training_rows import warn_of_training_rows
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
@@ -52,6 +53,9 @@ from ..criteria._names import RISK
 from ._base import ExportableVote
 from ._search._pairwise import check_pairwise, pair_losses, tandem_weights
 from ._search._weights import best_weights, weight_front
+
+# What scikit-learn makes of cv=None.
+_DEFAULT_FOLDS = 5
 
 
 class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
@@ -223,8 +227,7 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
             problem = SelectionProblem.read(self, X, sensitive_features, self.fairness)
             attributes, limited = problem.attributes, bool(problem.goal.constraints)
             if not is_frozen(members):
-                given = [np.asarray(c) for c in attributes.features.values()]
-                cv = shuffled_if_sorted(self.cv, X, given, metadata.groups, rng)
+                cv = self._splitter(attributes, metadata.groups)
                 folds = CrossFitting.of(cv, X, y, metadata.groups, rng, checked=limited)
                 train = folds.train
 
@@ -257,6 +260,18 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         self._adopt(replace(committee, weights=weights), attributes.in_X)
         by_name = dict(zip(named, fitted, strict=True))
         self.named_estimators_ = Bunch(**(dict(self.estimators) | by_name))
+
+    def _splitter(self, attributes: Attributes, groups: Any) -> Any:
+        """Return `cv`, or scikit-learn's own folds for a number and rows in no order.
+
+        Those are stretches of the rows. In sorted rows, each would be tested on rows
+        unlike any that it was fitted on.
+        """
+        cv = _DEFAULT_FOLDS if self.cv is None else self.cv
+        if not isinstance(cv, Integral) or groups is not None:
+            return cv
+        given = [np.asarray(column) for column in attributes.features.values()]
+        return cv if is_sorted(attributes.X, given) else StratifiedKFold(int(cv))
 
     def _learn(
         self, outputs: Array, selection: SelectionSet, rng: np.random.RandomState

@@ -15,7 +15,7 @@ from .._members import (
 )
 from .._selection._problem import SelectionProblem
 from .._selection._splits import CrossFitting
-from .._selection._splitters import hold_out, shuffled
+from .._selection._splitters import hold_out
 from .._sensitive import (
     Attribute,
     Attributes,
@@ -24,7 +24,6 @@ from .._sensitive import (
     column_names,
     take_rows,
 )
-from .._utils._sampling import representative_rows
 from .._utils._sklearn import InvalidParameterError
 from .._utils._typing import Array, Estimator, Table
 from ._groups import (
@@ -42,8 +41,6 @@ from ._scores import Calibration, ScoreModel, stand_ins
 _FEW_GROUPS = 16
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
-# Enough to compare a model's scores with its own decisions in each class.
-_CHECKED_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -151,21 +148,20 @@ def fit_joint_model(
 ) -> tuple[JointModel, ScoredRows]:
     """Fit what is not frozen on each fold, with the parameters of the `decider`."""
     X, roles = problem.attributes.X, Roles.of(problem, decider.use_attribute)
-    known, estimated = (
-        KnownGroups.of(X, roles.known),
-        estimated_groups(roles.estimated, len(truth)),
-    )
+    known = KnownGroups.of(X, roles.known)
+    estimated = estimated_groups(roles.estimated, len(truth))
     _check_size(int(estimated.max()) + 1, len(classes), len(truth))
     rows, aside = np.arange(len(truth)), np.zeros(0, dtype=np.intp)
     if decider.confidence is not None:
+        fraction = decider.certification_fraction
         rows, aside = hold_out(
-            rows, decider.certification_fraction, rng, groups=metadata.groups
+            rows, fraction, rng, truth, metadata.groups, stratify=False
         )
     frozen = is_frozen(decider.estimator)
     folds = CrossFitting([(rows, rows)], rows, rows[:0])
     if estimated.any() or not frozen:
         # A certificate judges the returned model itself.
-        cv, checked = shuffled(decider.cv, rng, metadata.groups), not len(aside)
+        cv, checked = decider.cv, not len(aside)
         folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)
 
     def blind(estimator: Estimator) -> Estimator:
@@ -183,14 +179,11 @@ def fit_joint_model(
             blind(estimator), X, classes[truth], weights, metadata, decider.n_jobs
         )
         scores = [ScoreModel(estimator, classes) for estimator in fitted]
-    scores[0].check_columns(take_rows(X, representative_rows(_CHECKED_ROWS, truth)))
+    scores[0].check_columns(X, truth)
     groups = []
     if estimated.any():
-        estimator, weights, fit = (
-            decider.group_estimator,
-            sample_weight,
-            fit_group_models,
-        )
+        estimator = decider.group_estimator
+        weights, fit = sample_weight, fit_group_models
         if estimator is None:
             weights, fit = relative_weights(weights), fit_pooled_group_models
             estimator = default_group_estimator(X, rows, estimated.max() + 1)

@@ -31,6 +31,8 @@ _LEAST_PROBABILITY = 1e-4
 _SIGNIFICANCE = 0.001
 # A line search can fail at the optimum itself, where the slope is as small as this.
 _FLAT_SLOPE = 1e-3
+# Enough to compare a model's scores with its own decisions in each class.
+_CHECKED_ROWS = 500
 # In fewer predictions of a class, ties could make most of them differ from its score.
 _MIN_PREDICTIONS = 10
 _NOT_BY_CLASS = (
@@ -79,7 +81,7 @@ class ScoreModel(StoresPlainly):
             raise ValueError(_NOT_BY_CLASS)
         return softmax(scores, axis=1)
 
-    def check_columns(self, X: Table) -> None:
+    def check_columns(self, X: Table, truth: Array) -> None:
         """Raise if a class's score is seldom the highest where it is predicted.
 
         That shows scores for pairs of classes, whatever they are wrapped in.
@@ -87,6 +89,7 @@ class ScoreModel(StoresPlainly):
         own = np.asarray(self.estimator.classes_)
         if len(own) < 3 or hasattr(self.estimator, "predict_proba"):
             return
+        X = take_rows(X, representative_rows(_CHECKED_ROWS, truth))
         X = fill_columns(X, self.stand_ins[0][1])
         said = encode(self.estimator.predict(X), own)
         n_said = np.bincount(said)

@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    TimeSeriesSplit,
+    cross_validate,
+)
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
@@ -68,6 +74,30 @@ def test_groups_that_are_routed_to_an_outer_splitter(kind):
     assert scores["test_score"].min() > 0.6
 
 
+def holding_rows_out(kind, **settings):
+    settings |= {"validation_fraction": 0.3, "cv": 3}
+    own = {k: v for k, v in settings.items() if k in parameters(kind)}
+    return make(kind).set_params(**own)
+
+
+@each("kind", CLASSIFIERS)
+@pytest.mark.parametrize("groups", [np.zeros(len(y)), y], ids=["one", "the classes"])
+def test_groups_that_cannot_stay_whole_are_split_by_row(kind, groups):
+    with pytest.warns(UnreliableEstimateWarning, match="too few to keep each whole"):
+        model = holding_rows_out(kind).fit(X, y, groups=groups)
+    assert (model.predict(X) == y).mean() > 0.65
+
+
+@each("kind", [kind for kind in CLASSIFIERS if "confidence" in parameters(kind)])
+@pytest.mark.parametrize("n_sites", [2, 4])
+def test_a_few_sites_that_an_outer_splitter_leaves_out_in_turn(kind, n_sites):
+    model, sites = holding_rows_out(kind, confidence=0.9), np.arange(len(y)) % n_sites
+    options = {"cv": LeaveOneGroupOut(), "params": {"groups": sites}}
+    with config_context(enable_metadata_routing=True):
+        scores = cross_validate(model, X, y, error_score="raise", **options)
+    assert scores["test_score"].mean() > 0.5
+
+
 @each("kind", [kind for kind in CLASSIFIERS if "cv" in parameters(kind)])
 def test_any_cv_of_scikit_learns(kind):
     odd = np.arange(len(y)) % 2 == 1
@@ -86,7 +116,6 @@ def test_any_cv_of_scikit_learns(kind):
     [
         (np.arange(7), r"groups has the shape \(7,\)"),
         (pd.Series(np.arange(400.0)).shift(), "groups has missing values"),
-        (np.zeros(400), r"With 1 group\(s\) in groups"),
     ],
 )
 def test_bad_groups_are_named(groups, message):
@@ -107,9 +136,8 @@ def test_a_vote_on_sorted_rows_reports_the_error_of_shuffled_ones():
     assert vote.fit(X.iloc[order], y.iloc[order]).error_ == pytest.approx(
         error, abs=0.04
     )
-    rng = np.random.RandomState(0)
-    assert _splitters.shuffled_if_sorted(3, X, [], None, rng) == 3
-    assert _splitters.shuffled_if_sorted(3, X, [np.sort(X["sex"])], None, rng).shuffle
+    assert not _splitters.is_sorted(X, [])
+    assert _splitters.is_sorted(X, [np.sort(X["sex"])])
 
 
 @pytest.mark.parametrize("routing", [False, True])
