@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier
@@ -13,12 +14,14 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.utils.fixes import parse_version
 from xgboost import XGBClassifier
 
 from sklearn_fairens import (
     FairDecisionClassifier,
     FairEnsembleClassifier,
     FairVotingClassifier,
+    FaUCIClassifier,
     POAFPruner,
 )
 from sklearn_fairens.criteria import Difference, Overall
@@ -127,6 +130,16 @@ def test_a_column_that_a_learner_refuses_is_named(kind, fault):
     for call in model.fit(X, y).predict, lambda rows: model.fit(rows, y):
         with pytest.raises(ValueError, match="^Column 'x0' of X"):
             call(FAULTS[fault])
+
+
+@pytest.mark.skipif(
+    parse_version(sklearn.__version__) < parse_version("1.7"),
+    reason="the warning is scikit-learn's, from 1.7",
+)
+def test_amounts_as_labels_get_a_warning():
+    network = FaUCIClassifier(fairness_weight=0, max_iter=1)
+    with pytest.warns(UserWarning, match="number of unique classes"):
+        network.fit(X, 100 * np.arange(len(y)))
 
 
 @each("function", [*FUNCTIONS, *(make(kind).fit for kind in KINDS)])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
 
 from ..exceptions import LabelWarning
 from ._spelling import blanks, look_alikes
@@ -57,6 +58,8 @@ def check_target(y: Any, n_rows: int) -> Array:
             "Unknown label type: y holds continuous values, and a classifier needs "
             "classes. Turn them into classes first, as with y > cut_off."
         )
+    # All that is left to it is its warning of labels that are mostly distinct.
+    check_classification_targets(y)
     warn_of_labels(labels)
     return y
 
