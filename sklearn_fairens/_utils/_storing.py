@@ -55,9 +55,8 @@ def _plain_values(column: pd.Series | pd.Index) -> Any:
         if pd.api.types.pandas_dtype(str(dtype)) == dtype:
             data = values.to_numpy(object, na_value=None)
             return {_KIND: "array", "data": data, "dtype": str(dtype)}
-    return (
-        values  # Its name does not give the dtype back, and pickle takes it as it is.
-    )
+    # Its name does not give the dtype back, and pickle takes it as it is.
+    return values
 
 
 def from_plain(value: Any) -> Any:

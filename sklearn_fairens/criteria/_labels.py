@@ -40,8 +40,7 @@ def encode_labels(
         )
     true_codes, true_values = factorize_labels(y_true, "y_true")
     pred_codes, pred_values = factorize_labels(y_pred, "y_pred")
-    if len(true_codes) != len(pred_codes):
-        raise _lengths_error(len(true_codes), len(pred_codes))
+    check_lengths(len(true_codes), len(pred_codes))
     actual, offered = set(true_values), set(pred_values)
     offered.update([] if classes is None else np.asarray(classes).tolist())
     seen = actual | offered
@@ -80,8 +79,8 @@ def encode_decisions(
     lack, where that leaves it open which is positive.
     """
     codes, values = factorize_labels(y_pred, "y_pred")
-    if np.ndim(y_true) and len(y_true) != len(codes):
-        raise _lengths_error(len(y_true), len(codes))
+    if np.ndim(y_true):
+        check_lengths(len(y_true), len(codes))
     if (
         classes is None
         and pos_label not in values
@@ -95,11 +94,12 @@ def encode_decisions(
     return Labels(few.predicted[codes], few.predicted[codes], few.classes)
 
 
-def _lengths_error(n_true: int, n_predicted: int) -> ValueError:
-    return ValueError(
-        f"y_true has {n_true} rows and y_pred has {n_predicted}: the lengths are "
-        "inconsistent. Pass both for the same rows."
-    )
+def check_lengths(n_true: int, n_predicted: int) -> None:
+    if n_true != n_predicted:
+        raise ValueError(
+            f"y_true has {n_true} rows and y_pred has {n_predicted}: the lengths are "
+            "inconsistent. Pass both for the same rows."
+        )
 
 
 def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:

@@ -7,7 +7,13 @@ import pandas as pd
 
 from .._sensitive import as_array, column_names
 from .._utils._typing import Array
-from ._labels import Labels, encode_decisions, encode_labels, positive_classes
+from ._labels import (
+    Labels,
+    check_lengths,
+    encode_decisions,
+    encode_labels,
+    positive_classes,
+)
 
 
 def read_predictions(
@@ -32,11 +38,7 @@ def read_predictions(
 
     labels = encode_labels(y_true, y_true)
     n_rows, n_classes = len(labels.true), len(labels.classes)
-    if len(values) != n_rows:
-        raise ValueError(
-            f"y_true has {n_rows} rows and y_pred has {len(values)}: the lengths are "
-            "inconsistent. Pass both for the same rows."
-        )
+    check_lengths(n_rows, len(values))
     if pd.isna(values).any():
         raise ValueError("y_pred has missing values (NaN). Drop those rows.")
     values = values.astype(np.float64)

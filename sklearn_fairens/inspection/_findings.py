@@ -10,11 +10,11 @@ import pandas as pd
 from .._utils._ties import TOLERANCE
 from ..criteria._base import Limit, as_names
 from ..criteria._groups import TINY_GROUP
-from ._summary import joined
+from ._summary import joined, listing
 from ._undefined import undefined_figures
 
 FOUR_FIFTHS = 0.8
-_MAX_LISTED, _MAX_CLASSES = 5, 50
+_MAX_CLASSES = 50
 _VERDICTS = {
     "met": "The data show that this limit is met",
     "broken": "The data show that this limit is broken",
@@ -111,13 +111,6 @@ def findings(audit: Any) -> list[str]:
             "undefined or, for a ratio, 0."
         )
     return found
-
-
-def listing(items: list[Any], most: int = _MAX_LISTED) -> str:
-    texts = [str(item) for item in items]
-    if len(texts) > most + 1:
-        texts[most:] = [f"{len(texts) - most} others"]
-    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 
 def limit_in_words(limit: Limit) -> str:

@@ -19,7 +19,7 @@ from ._axes import LITERAL, axes_or_new
 from ._by_group import find_references, row_counts
 from ._findings import FOUR_FIFTHS, parts, words
 from ._result import Audit
-from ._summary import class_note, positive_class
+from ._summary import check_one_source, class_note, positive_class
 
 _RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
 _LABEL_WIDTH = 28
@@ -111,13 +111,9 @@ class GroupRatesDisplay:
         -------
         display : GroupRatesDisplay
         """
+        check_one_source(sensitive_columns, sensitive_features)
         if sensitive_features is None:
             sensitive_features = read_attributes(as_table(X), sensitive_columns, None)
-        elif sensitive_columns is not None:
-            raise ValueError(
-                "sensitive_columns and sensitive_features both name the groups. Give "
-                "one of them, not both."
-            )
         return cls.from_predictions(
             y, estimator.predict(X), sensitive_features=sensitive_features, **options
         )

@@ -39,6 +39,7 @@ from ._summary import (
     Row,
     accuracy_row,
     as_frame,
+    check_one_source,
     class_note,
     gap_rows,
     headed,
@@ -263,11 +264,7 @@ def _hfm_rows(
 
 def _check_request(metrics: Any, columns: Any, features: Any) -> list[Criterion]:
     """Return the criteria that are asked for other than by name."""
-    if columns is not None and features is not None:
-        raise ValueError(
-            "sensitive_columns and sensitive_features both name the groups. Give one "
-            "of them, not both."
-        )
+    check_one_source(columns, features)
     criteria = [metric for metric in metrics or () if isinstance(metric, Criterion)]
     known = ["accuracy", *CRITERIA, *HFM_FORMS]
     if unknown := [name for name in metrics or () if name not in [*known, *criteria]]:

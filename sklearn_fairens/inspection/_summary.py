@@ -14,6 +14,8 @@ from ..criteria._intervals import mean_interval
 from ..criteria._names import CRITERIA
 from ._streams import Streams
 
+# A sentence that names more than this is hard to read.
+_MAX_LISTED = 5
 DEFAULT_GAPS = (
     "demographic_parity_difference",
     "demographic_parity_ratio",
@@ -74,6 +76,22 @@ def joined(names: Iterable[Any]) -> Any:
     """Return the name of an intersection of attributes, or of groups."""
     names = list(names)
     return " & ".join(map(str, names)) if names[1:] else names[0]
+
+
+def listing(items: Iterable[Any], most: int = _MAX_LISTED) -> str:
+    """Return "a, b and c", with a count in place of the items past `most`."""
+    texts = [str(item) for item in items]
+    if len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most} others"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def check_one_source(sensitive_columns: Any, sensitive_features: Any) -> None:
+    if sensitive_columns is not None and sensitive_features is not None:
+        raise ValueError(
+            "sensitive_columns and sensitive_features both name the groups. Give one "
+            "of them, not both."
+        )
 
 
 def positive_class(rows: Predictions) -> Any:

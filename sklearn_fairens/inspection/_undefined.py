@@ -10,8 +10,8 @@ from .._utils._validation import warn
 from ..criteria._groups import TINY_GROUP
 from ..criteria._rates import RATES
 from ..exceptions import UndefinedRateWarning
+from ._summary import listing
 
-_MAX_NAMED = 3
 _NO_DENOMINATOR = {
     "true_positive_rate": "no row's true label is positive",
     "false_negative_rate": "no row's true label is positive",
@@ -53,8 +53,8 @@ def undefined_figures(table: pd.DataFrame, untold: bool = False) -> list[str]:
             continue
         columns[reason][name] = groups[reason][f"{key[0]}: {key[1]}"] = None
     return [
-        f"{_some(columns[reason])} can't be computed for {_some(groups[reason])}, "
-        f"because {reason}."
+        f"{listing(columns[reason])} can't be computed for "
+        f"{listing(groups[reason])}, because {reason}."
         for reason in columns
     ]
 
@@ -99,8 +99,3 @@ def _own_reason(name: str, row: pd.Series) -> str:
     if name in RATES and any(row.get(count, 1) for count in RATES[name].denominator):
         return _NO_STRATUM
     return _NO_DENOMINATOR.get(name, "it has no value on those rows")
-
-
-def _some(names: dict[str, None]) -> str:
-    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(list(names)[:_MAX_NAMED]) + more

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..._sensitive import as_column
 from ..._utils._typing import Array
-from ...criteria._labels import encode_labels, factorize_labels
+from ...criteria._labels import check_lengths, encode_labels, factorize_labels
 from .._amounts import read_amounts
 from ._reading import MAX_RANGE
 
@@ -54,11 +54,7 @@ def _has_fractions(y: Any) -> bool:
 def _read_amounts(given: Sequence[Any], scale: str | None) -> Array:
     names = ("y_true", "y_pred") if len(given) == 2 else ("y",)
     columns = [read_amounts(y, name) for y, name in zip(given, names, strict=True)]
-    if len(columns[0]) != len(columns[-1]):
-        raise ValueError(
-            f"y_true has {len(columns[0])} rows and y_pred has {len(columns[-1])}: the "
-            "lengths are inconsistent. Pass both for the same rows."
-        )
+    check_lengths(len(columns[0]), len(columns[-1]))
     amounts = np.array(columns)
     with np.errstate(over="ignore", invalid="ignore"):
         if scale is not None:
