@@ -32,6 +32,7 @@ class Data:
     weights: np.ndarray | None = None
     pos_label: object = 1
     groups: tuple = (0, 1)
+    seed: int = 0
     order: np.ndarray = field(default_factory=lambda: np.arange(N_ROWS))
 
     def rows(self):
@@ -110,6 +111,7 @@ class Estimator:
             "group_estimator": indifferent(unpenalised(), data),
             "use_attribute": self.learners == "frozen",
             "pos_label": data.pos_label,
+            "random_state": data.seed,
             "parents": {"proxy": ["sex", "age"]},
         }
         if "limits" in names and model.limits:
@@ -131,14 +133,14 @@ class Estimator:
         )
 
     def run(self, data):
-        """Return decisions on new rows, their accuracy, and what the fit reports."""
+        """Return decisions on new rows, their rate and accuracy, and fit's figures."""
         model, (X, y) = self.fit(data), data.new_rows()
         if not hasattr(model, "predict"):
             return np.asarray(model.transform(X)["proxy"]), []
         figures = [getattr(model, name) for name in FIGURES if hasattr(model, name)]
         said = model.predict(X)
         selected = (said == data.pos_label).astype(float)
-        return selected, [np.mean(said == y), *figures]
+        return selected, [selected.mean(), np.mean(said == y), *figures]
 
 
 def _learners(kind):

@@ -8,6 +8,7 @@ import io
 import warnings
 from dataclasses import replace
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose
 from sklearn import config_context
 
-from ..sizes import sized
+from ..sizes import long_only, sized
 from ..test_contracts import output
 from .subjects import ESTIMATORS, MEASURES, N_ROWS, make_data, with_text
 
@@ -26,8 +27,20 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 ROUNDING = 1e-6, 1e-6
 # A row that lies exactly on a tree's threshold can round to either side.
 TIED_ROWS = 0.005, 0.005
-# Other rows fall in each fold or batch, which changes a fit as another seed does.
-ANOTHER_SEED = 0.25, 0.07
+# Where other rows fall in each fold, tree or batch, a fit changes as with another seed.
+# These are the most that two of 20 seeds differ by, which a test below checks.
+SEED_SPREADS = {
+    "EPAFPruner-default": (0.188, 0.103),
+    "POAFPruner-default": (0.196, 0.095),
+    "FaUCIClassifier-default": (0.058, 0.056),
+    "FairDecisionClassifier-own": (0.051, 0.036),
+    "FairDecisionClassifier-default": (0.158, 0.079),
+    "FairEnsembleClassifier-own": (0.035, 0.029),
+    "FairEnsembleClassifier-default": (0.124, 0.061),
+    "FairVotingClassifier-own": (0.16, 0.16),
+}
+# One more seed can lie outside the 20.
+SEED_MARGIN = 1.25
 # The noise floor is simulated group by group, and class by class.
 SIMULATED = 0, 0.01
 
@@ -65,6 +78,13 @@ def assert_same(result, other, tolerances, what="", in_order=True):
     if not in_order:
         figures, own_figures = np.sort(figures), np.sort(own_figures)
     assert_allclose(figures, own_figures, rtol=0, atol=tolerances[1], err_msg=str(what))
+
+
+def another_seed(subject):
+    """Return the tolerances for a fit whose random draws have changed."""
+    if subject.name not in SEED_SPREADS:
+        return ROUNDING
+    return tuple(SEED_MARGIN * spread for spread in SEED_SPREADS[subject.name])
 
 
 def cases(subject, given):
@@ -122,14 +142,25 @@ def orders():
 
 @each(SUBJECTS)
 def test_the_order_of_the_rows(subject):
-    tolerances = ROUNDING
-    if subject in ESTIMATORS and subject.learners != "frozen":
-        tolerances = ANOTHER_SEED if hasattr(subject.kind, "predict") else ROUNDING
+    tolerances = another_seed(subject)
     if subject.name == "unfairness_importance":
         tolerances = 0, 0.12  # It shuffles each column once.
     for name, order in cases(subject, orders()):
         result = subject.run(replace(PLAIN, order=order))
         assert_same(result, expected(subject), tolerances, name)
+
+
+@long_only
+@each([subject for subject in ESTIMATORS if subject.name in SEED_SPREADS])
+def test_the_tolerances_are_what_seeds_change(subject):
+    # Sorted, as only then does the seed of a vote draw its folds.
+    data = replace(PLAIN, order=dict(orders())["sorted"])
+    results = [subject.run(replace(data, seed=seed)) for seed in range(20)]
+    differences = [
+        (np.abs(one[0] - other[0]).mean(), np.abs(np.subtract(one[1], other[1])).max())
+        for one, other in combinations(results, 2)
+    ]
+    assert_allclose(np.max(differences, axis=0), SEED_SPREADS[subject.name], rtol=0.25)
 
 
 def spelt(values, spellings):
@@ -160,7 +191,7 @@ GROUPS = {
 def test_the_spelling_of_the_labels(subject):
     for name, data in cases(subject, LABELS.items()):
         # Splits, first weights and simulations go through the classes in their order.
-        loose = ANOTHER_SEED if subject in ESTIMATORS else SIMULATED
+        loose = another_seed(subject) if subject in ESTIMATORS else SIMULATED
         tolerances = loose if name == "reversed" else ROUNDING
         assert_same(subject.run(data), expected(subject), tolerances, name)
 
@@ -172,7 +203,7 @@ def test_the_spelling_of_the_groups(subject):
         tolerances = SIMULATED if name == "reversed" else ROUNDING
         if subject.name.endswith("default") and hasattr(subject.kind, "predict"):
             # With dummies in place of a number, a forest draws other splits.
-            tolerances = ANOTHER_SEED
+            tolerances = another_seed(subject)
         result = subject.run(data)
         assert_same(result, expected(subject), tolerances, name, name != "reversed")
 
