@@ -50,7 +50,7 @@ ESTIMATORS = [
         sensitive_columns=[0],
         max_unfairness={"demographic_parity_difference": 0.5},
         max_iter=sized(1, 2),
-        n_folds=2,
+        n_folds=sized(2, 3),
     ),
     FairEnsembleClassifier(
         sensitive_columns=[0], max_unfairness={"discriminative_risk": 0}, cv=2

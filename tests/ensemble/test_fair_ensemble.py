@@ -124,9 +124,9 @@ def test_any_classifier_on_any_table(data, raw, kind):
     elif kind != "default":
         X, estimator = data[0].to_numpy(), RidgeClassifier()
         X = sparse.csr_array(X) if kind == "sparse" else X
-    fair = model(
-        {PARITY: 0.2, RISK: 0}, estimator, sensitive_columns=0, max_iter=2, n_folds=2
-    ).fit(X, y)
+    sizes = {"max_iter": sized(2, 3), "n_folds": sized(2, 3)}
+    fair = model({PARITY: 0.2, RISK: 0}, estimator, sensitive_columns=0, **sizes)
+    fair.fit(X, y)
     predicted = fair.predict(X)
     assert set(predicted) == {"no", "yes"}
     assert_array_equal(fair.predict(X), predicted)

@@ -90,7 +90,9 @@ def test_warnings():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", ["fair, five groups", "unfair, a group of 30"])
+@pytest.mark.parametrize(
+    "name", [*sized([], ["fair, five groups"]), "unfair, a group of 30"]
+)
 def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
     monkeypatch.setattr(_intervals, "_MAX_DRAWS", 200)
     scenario, rng = SCENARIOS[name], np.random.default_rng(0)
@@ -102,20 +104,18 @@ def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
             sensitive_columns=0,
             metrics=list(truth.index),
         )
-        for _ in range(sized(25, 250))
+        for _ in range(250)
     ).set_index("metric")
     true = truth[reports.index]
     covered = (reports["lower"] <= true + 1e-12) & (true - 1e-12 <= reports["upper"])
-    assert covered.groupby("metric").mean().min() >= sized(0.85, 0.94)
+    assert covered.groupby("metric").mean().min() >= 0.94
     if name.startswith("fair"):
         means = (
             reports.groupby("metric")[["estimate", "noise_floor"]]
             .mean()
             .loc[GROUP_METRICS]
         )
-        np.testing.assert_allclose(
-            means["noise_floor"], means["estimate"], rtol=sized(0.25, 0.1)
-        )
+        np.testing.assert_allclose(means["noise_floor"], means["estimate"], rtol=0.1)
 
 
 @pytest.mark.parametrize("sizes", [(3, 40), *sized([], [(30, 30), (10, 90)])], ids=str)

@@ -18,12 +18,12 @@ from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
-from ..sizes import sized
+from ..sizes import long_only
 
 PARITY = Difference("selection_rate")
 LINEAR = LogisticRegression(solver="newton-cholesky")
 TREE = DecisionTreeClassifier(max_depth=8)
-X_new, y_new = make_biased_classification(sized(20_000, 40_000), random_state=1000)
+X_new, y_new = make_biased_classification(40_000, random_state=1000)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -31,7 +31,10 @@ X_new, y_new = make_biased_classification(sized(20_000, 40_000), random_state=10
     "model",
     [
         FairEnsembleClassifier(TREE, limits=[PARITY <= 0.02], max_iter=5),
-        FairEnsembleClassifier(LINEAR, limits=[PARITY <= 0.02], max_iter=5),
+        pytest.param(
+            FairEnsembleClassifier(LINEAR, limits=[PARITY <= 0.02], max_iter=5),
+            marks=long_only,
+        ),
         FairDecisionClassifier(TREE, limits=[PARITY <= 0.02], use_attribute=True),
         FairDecisionClassifier(TREE, limits=[PARITY <= 0.02], group_estimator=LINEAR),
         FairVotingClassifier(
@@ -42,7 +45,7 @@ X_new, y_new = make_biased_classification(sized(20_000, 40_000), random_state=10
 )
 def test_estimates_are_not_optimistic(model):
     shortfalls = []
-    for seed in range(sized(2, 4)):
+    for seed in range(4):
         model.set_params(sensitive_columns="sex", random_state=seed)
         model.fit(*make_biased_classification(10_000, random_state=seed))
         said = model.predict(X_new)
@@ -54,7 +57,7 @@ def test_estimates_are_not_optimistic(model):
             ]
         )
         assert model.limits_["met"].all()
-    assert np.abs(np.mean(shortfalls, axis=0)).max() < sized(0.025, 0.015)
+    assert np.abs(np.mean(shortfalls, axis=0)).max() < 0.015
 
 
 def test_groups_of_rows_stay_whole():
