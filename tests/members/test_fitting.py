@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -62,7 +62,9 @@ def test_xgboost_with_any_labels(data, around, labels):
     ids=["fixed", "tuned", "one against the rest", "search"],
 )
 def test_a_learner_that_takes_any_params_works_or_names_the_request(data, wrap):
-    for routing in False, True:
+    # From scikit-learn 1.10, a learner asks for the weights unless it is told not to.
+    asks = get_config().get("enable_metadata_auto_requests")
+    for routing in [False] if asks else [False, True]:
         with (
             config_context(enable_metadata_routing=routing),
             pytest.raises(ValueError, match=r"set_fit_request\(sample_weight=True\)"),
