@@ -18,6 +18,8 @@ from sklearn.utils.validation import validate_data
 from .._sensitive import as_column, as_table, take_rows
 from .._utils._targets import check_target, check_weights
 from .._utils._typing import Array, Estimator, Table
+from .._utils._validation import warn
+from ..exceptions import UnreliableEstimateWarning
 
 _FIT_TO_FIT = MethodMapping().add(caller="fit", callee="fit")
 
@@ -95,9 +97,26 @@ def check_groups(groups: Any, n_rows: int) -> Any:
         raise ValueError(
             "groups has missing values. Give each such row a value of its own."
         )
+    _warn_of_spellings(column)
     is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")
     # Splitters sort the groups, which fails on text among numbers.
     return pd.factorize(column)[0] if is_mixed else column
+
+
+def _warn_of_spellings(groups: Any) -> None:
+    """Unlike `look_alikes`, this is quick for a million IDs."""
+    if pd.api.types.is_numeric_dtype(groups.dtype):
+        return
+    values = pd.Series(pd.unique(groups), dtype=object)
+    spellings = values.map(str).str.strip().str.casefold()
+    if len(repeated := spellings[spellings.duplicated()]):
+        warn(
+            f"The values {values[spellings == repeated.iloc[0]].tolist()} of groups "
+            "look like one but count as separate, so one person's rows can fall on "
+            "both sides of a split, and the figures can be too good. If they are one, "
+            "give them one spelling, as with .astype(str).str.strip().str.lower().",
+            UnreliableEstimateWarning,
+        )
 
 
 class Metadata:

@@ -12,6 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._members import Metadata, fit_clone
 from .._sensitive import take_rows
 from .._utils._typing import Array, Estimator, Table
+from ._groups import RowGroups
 from ._set import SelectionSet
 from ._splitters import Splits, given_folds, hold_out, shuffled_folds
 
@@ -43,7 +44,7 @@ class CrossFitting:
         cv: Any,
         X: Table,
         truth: Array,
-        groups: Any,
+        groups: RowGroups | None,
         rng: np.random.RandomState,
         rows: Array | None = None,
         checked: bool = True,

@@ -20,10 +20,15 @@ from .._utils._sampling import representative_rows
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
 from ..exceptions import UnreliableEstimateWarning
+from ._groups import RowGroups
 
 # The positions of each fold's training rows and test rows.
 Splits = list[tuple[Array, Array]]
 
+# Enough to find an even split of a few groups of unlike size, if there is one.
+_MAX_DRAWS = 50
+# Fewer for folds, as each draw goes through the groups one by one.
+_MAX_FOLD_DRAWS = 10
 # Sorted rows show in this many stretches of a small sample, at a level that rows in no
 # order reach once in 10,000 tables.
 _STRETCHES, _MIN_STRETCH, _ORDER_SAMPLE, _ORDER_SIGNIFICANCE = 10, 5, 2000, 1e-4
@@ -34,7 +39,7 @@ def hold_out(
     fraction: float,
     rng: np.random.RandomState,
     y: Array,
-    groups: Any = None,
+    groups: RowGroups | None = None,
     stratify: bool = True,
 ) -> tuple[Array, Array]:
     """Return the rows kept and those held out.
@@ -47,14 +52,8 @@ def hold_out(
             f"With {len(rows)} row(s), fit can't hold out {fraction:.0%} and keep some "
             "to learn from. Use more, or hold out a smaller share."
         )
-    if groups is not None:
-        codes = pd.factorize(take_rows(groups, rows))[0]
-        if _can_hold_out(fraction, codes.max() + 1):
-            splitter = GroupShuffleSplit(1, test_size=fraction, random_state=rng)
-            ((kept, held),) = splitter.split(rows, groups=codes)
-            if _has_every_class(y, rows[kept], rows):
-                return rows[kept], rows[held]
-        _warn_of_too_few_groups(groups)
+    if groups is not None and (split := _hold_out_whole(rows, fraction, rng, groups)):
+        return split
     if stratify:
         _check_classes(y[rows], fraction)
     kept, held = train_test_split(
@@ -70,18 +69,21 @@ def _can_hold_out(fraction: float, count: int) -> bool:
     return math.ceil(fraction * count) < count
 
 
-def _has_every_class(y: Array, some: Array, rows: Array) -> bool:
-    return len(pd.unique(y[some])) == len(pd.unique(y[rows]))
-
-
-def _warn_of_too_few_groups(groups: Any) -> None:
-    warn(
-        f"groups has {len(pd.unique(groups))} value(s), too few to keep each whole and "
-        "leave every class to learn from, so fit splits them by row. Its figures then "
-        "describe new rows of these groups, not new groups. Use more groups or fewer "
-        "folds, or leave groups out.",
-        UnreliableEstimateWarning,
-    )
+def _hold_out_whole(
+    rows: Array, fraction: float, rng: np.random.RandomState, groups: RowGroups
+) -> tuple[Array, Array] | None:
+    """Return the first draw of whole groups in which neither side lacks anything."""
+    codes, lacking = pd.factorize(groups.codes[rows])[0], None
+    if _can_hold_out(fraction, codes.max() + 1):
+        splitter = GroupShuffleSplit(_MAX_DRAWS, test_size=fraction, random_state=rng)
+        for train, test in splitter.split(rows, groups=codes):
+            kept, held = rows[train], rows[test]
+            lacking = groups.too_few_to_learn(kept, rows, 1 - fraction)
+            lacking = lacking or groups.too_few_to_judge(held, rows, fraction)
+            if not lacking:
+                return kept, held
+    groups.warn_of_cutting("the rows held out", lacking or "rows")
+    return None
 
 
 def _check_classes(labels: Array, fraction: float) -> None:
@@ -102,33 +104,50 @@ def _check_classes(labels: Array, fraction: float) -> None:
 
 
 def shuffled_folds(
-    n_folds: int, X: Table, y: Array, groups: Any, rows: Array, seed: int
+    n_folds: int, X: Table, y: Array, groups: RowGroups | None, rows: Array, seed: int
 ) -> Splits:
     """Return stratified folds of the shuffled `rows`, `groups` whole if they can."""
-    if groups is not None:
-        if len(pd.unique(groups)) >= n_folds:
-            whole = StratifiedGroupKFold(n_folds, shuffle=True, random_state=seed)
-            splits = _split(whole, X, y, groups, rows)
-            if splits and all(_has_every_class(y, train, rows) for train, _ in splits):
-                return splits
-        _warn_of_too_few_groups(groups)
+    if groups is not None and (
+        whole := _whole_folds(n_folds, X, y, groups, rows, seed)
+    ):
+        return whole
     by_row = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
     return _split(by_row, X, y, None, rows)
 
 
-def given_folds(cv: Any, X: Table, y: Array, groups: Any, rows: Array) -> Splits:
+def _whole_folds(
+    n_folds: int, X: Table, y: Array, groups: RowGroups, rows: Array, seed: int
+) -> Splits | None:
+    """Return the first draw of whole groups in which no training rows lack anything."""
+    share, lacking = 1 - 1 / n_folds, None
+    if groups.n_groups >= n_folds:
+        # With a generator, each call of split draws anew.
+        rng = np.random.RandomState(seed)
+        splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=rng)
+        for _ in range(_MAX_FOLD_DRAWS):
+            splits = _split(splitter, X, y, groups.values, rows)
+            lacks = (groups.too_few_to_learn(train, rows, share) for train, _ in splits)
+            lacking = next(filter(None, lacks), None)
+            if splits and not lacking:
+                return splits
+    groups.warn_of_cutting(f"{n_folds} folds", lacking or "rows")
+    return None
+
+
+def given_folds(
+    cv: Any, X: Table, y: Array, groups: RowGroups | None, rows: Array
+) -> Splits:
     """Return what a splitter, or a list of splits, makes of `rows`."""
-    splits = _split(cv, X, y, groups, rows)
-    if groups is not None:
-        codes = pd.factorize(groups)[0]
-        if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
-            warn(
-                "cv puts rows with one value of groups on both sides of a fold, so "
-                "models are judged on rows like those they have seen, and a limit can "
-                "look met and be broken. Set cv to a number, or to a splitter like "
-                "GroupKFold.",
-                UnreliableEstimateWarning,
-            )
+    if groups is None:
+        return _split(cv, X, y, None, rows)
+    splits, codes = _split(cv, X, y, groups.values, rows), groups.codes
+    if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
+        warn(
+            "cv puts rows with one value of groups on both sides of a fold, so models "
+            "are judged on rows like those they have seen, and a limit can look met "
+            "and be broken. Set cv to a number, or to a splitter like GroupKFold.",
+            UnreliableEstimateWarning,
+        )
     return splits
 
 
@@ -140,8 +159,8 @@ def _split(cv: Any, X: Table, y: Array, groups: Any, rows: Array) -> Splits:
         splits = [(every[a], every[b]) for a, b in splitter.split(X, y, groups)]
     except (IndexError, ValueError) as error:
         cure = "Use more rows or fewer folds."
-        if groups is None and "groups" in str(error):
-            cure = "Pass groups to fit."
+        if "groups" in str(error):
+            cure = "Pass groups to fit." if groups is None else "Use fewer folds."
         elif isinstance(error, IndexError):
             cure = "Give splits of these rows, by position."
         raise ValueError(

@@ -118,6 +118,11 @@ def restated(error: Exception, X: Any, y: Any) -> str | None:
                 "row(s) in y, and the rows that a model was fitted on had one class. "
                 f"Use more rows of it, or hold out fewer. ({original})"
             )
+    if complaint.startswith("The 'groups' parameter should not be None"):
+        return (
+            "A splitter inside the learner needs groups, and got none. Use "
+            "sklearn.set_config(enable_metadata_routing=True), and pass groups to fit."
+        )
     for pattern, is_at_fault, what, cure in _CAUSES:
         if X is None or sparse.issparse(X) or not re.search(pattern, complaint):
             continue

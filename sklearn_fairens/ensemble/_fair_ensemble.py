@@ -18,6 +18,7 @@ from .._members import (
     seeded_clone,
 )
 from .._selection._certificate import Certifier
+from .._selection._groups import RowGroups
 from .._selection._problem import LIMIT_CONSTRAINTS, SelectionProblem
 from .._selection._results import (
     report_limits,
@@ -188,12 +189,11 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
                 "say.",
                 ArgumentWarning,
             )
+        groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
         rows, aside = np.arange(len(y)), None
         if self.confidence is not None and constraints:
             fraction = self.certification_fraction
-            rows, aside = hold_out(
-                rows, fraction, rng, truth, metadata.groups, stratify=False
-            )
+            rows, aside = hold_out(rows, fraction, rng, truth, groups, stratify=False)
         estimator = self.estimator
         if estimator is None:
             estimator = default_booster(X, rows)
@@ -220,7 +220,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         cv = self.n_folds if self.cv is None else self.cv
         # A certificate judges the returned model itself.
         checked = bool(selection.goal.constraints) and certifier is None
-        folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)
+        folds = CrossFitting.of(cv, X, truth, groups, rng, rows, checked)
         reduction = CostSensitiveReduction(selection, folds, metadata, self.n_jobs)
         aims = certifier.aims if certifier else lambda _: selection.goal.ceilings
         fitting = (

@@ -24,6 +24,7 @@ from .._members import (
     seeded_clone,
     take_apart,
 )
+from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
 from .._selection._results import warn_of_empty_figures
 from .._selection._set import Result, SelectionSet
@@ -121,8 +122,9 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         )
         if self.voting == "refined":
             _check_attribute_is_in_X(problem)
+        groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
         whole, rows = self._fit_ensemble(
-            estimator, selection, y, sample_weight, metadata, rng
+            estimator, selection, y, sample_weight, metadata, groups, rng
         )
         if np.array_equal(whole.classes, classes):
             # A member may have turned booleans into integers.
@@ -193,6 +195,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         y: Array,
         weights: Array | None,
         metadata: Metadata,
+        groups: RowGroups | None,
         rng: np.random.RandomState,
     ) -> tuple[Committee, Array]:
         """Return the fitted ensemble, and the rows on which to choose from it."""
@@ -218,7 +221,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                     warn_of_training_rows(models, X, y, cure)
                 return whole, rows
         fraction = fraction or _MEMORISED_FRACTION
-        train, rows = hold_out(rows, fraction, own_rng, y, metadata.groups)
+        train, rows = hold_out(rows, fraction, own_rng, y, groups)
         return take_apart(fit_on_rows(estimator, X, y, weights, metadata, train)), rows
 
     def _max_size(self, n_members: int) -> int:

@@ -24,6 +24,7 @@ from .._members import (
     vote_labels,
 )
 from .._selection._goal import read_constraints
+from .._selection._groups import RowGroups
 from .._selection._loss import is_error
 from .._selection._problem import FAIRNESS_CONSTRAINTS, SelectionProblem
 from .._selection._results import (
@@ -227,8 +228,9 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
             problem = SelectionProblem.read(self, X, sensitive_features, self.fairness)
             attributes, limited = problem.attributes, bool(problem.goal.constraints)
             if not is_frozen(members):
-                cv = self._splitter(attributes, metadata.groups)
-                folds = CrossFitting.of(cv, X, y, metadata.groups, rng, checked=limited)
+                groups = RowGroups.of(metadata.groups, y, sample_weight, attributes)
+                cv = self._splitter(attributes, groups)
+                folds = CrossFitting.of(cv, X, y, groups, rng, checked=limited)
                 train = folds.train
 
         fitted = Parallel(self.n_jobs)(
@@ -261,7 +263,7 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         by_name = dict(zip(named, fitted, strict=True))
         self.named_estimators_ = Bunch(**(dict(self.estimators) | by_name))
 
-    def _splitter(self, attributes: Attributes, groups: Any) -> Any:
+    def _splitter(self, attributes: Attributes, groups: RowGroups | None) -> Any:
         """Return `cv`, or scikit-learn's own folds for a number and rows in no order.
 
         Those are stretches of the rows. In sorted rows, each would be tested on rows

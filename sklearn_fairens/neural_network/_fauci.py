@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._members import check_groups
 from .._selection._goal import as_limits
+from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
 from .._selection._splitters import hold_out
 from .._sensitive import Attributes, as_table, column_names, get_column
@@ -334,17 +335,21 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             random_state,
             Standardisation.of(data, weights),
         )
-        rows, held_out = np.flatnonzero(weights), None
-        if self.early_stopping or as_limits(self.limits):
+        rows, held_out, problem = np.flatnonzero(weights), None, None
+        if as_limits(self.limits):
+            problem = SelectionProblem.read(self, as_table(X), sensitive_features)
+        if self.early_stopping or problem:
+            named = self.classes_[y]
+            attributes = problem.attributes if problem else None
+            together = RowGroups.of(groups, named, given_weights, attributes)
             rows, held_out = hold_out(
-                rows, self.validation_fraction, random_state, self.classes_[y], groups
+                rows, self.validation_fraction, random_state, named, together
             )
         terms, limits = Terms(data, random_state), None
         if self._has_penalty():
             labels = Labels(y, y, self.classes_)
             self._add_penalties(terms, X, sensitive_features, labels, given_weights)
-        if held_out is not None and as_limits(self.limits):
-            problem = SelectionProblem.read(self, as_table(X), sensitive_features)
+        if held_out is not None and problem:
             selection = problem.selection_set(
                 y, self.classes_, given_weights, random_state
             )

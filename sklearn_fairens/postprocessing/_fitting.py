@@ -13,6 +13,7 @@ from .._members import (
     relative_weights,
     seeded_clone,
 )
+from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
 from .._selection._splits import CrossFitting
 from .._selection._splitters import hold_out
@@ -151,18 +152,19 @@ def fit_joint_model(
     known = KnownGroups.of(X, roles.known)
     estimated = estimated_groups(roles.estimated, len(truth))
     _check_size(int(estimated.max()) + 1, len(classes), len(truth))
+    together = RowGroups.of(
+        metadata.groups, classes[truth], sample_weight, problem.attributes
+    )
     rows, aside = np.arange(len(truth)), np.zeros(0, dtype=np.intp)
     if decider.confidence is not None:
         fraction = decider.certification_fraction
-        rows, aside = hold_out(
-            rows, fraction, rng, truth, metadata.groups, stratify=False
-        )
+        rows, aside = hold_out(rows, fraction, rng, truth, together, stratify=False)
     frozen = is_frozen(decider.estimator)
     folds = CrossFitting([(rows, rows)], rows, rows[:0])
     if estimated.any() or not frozen:
         # A certificate judges the returned model itself.
         cv, checked = decider.cv, not len(aside)
-        folds = CrossFitting.of(cv, X, truth, metadata.groups, rng, rows, checked)
+        folds = CrossFitting.of(cv, X, truth, together, rng, rows, checked)
 
     def blind(estimator: Estimator) -> Estimator:
         estimator = seeded_clone(estimator, rng)

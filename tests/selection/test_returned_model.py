@@ -13,6 +13,7 @@ from sklearn_fairens import (
     FairVotingClassifier,
     POAFPruner,
 )
+from sklearn_fairens._selection._groups import RowGroups
 from sklearn_fairens._selection._splits import CrossFitting
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
@@ -62,8 +63,9 @@ def test_estimates_are_not_optimistic(model):
 
 def test_groups_of_rows_stay_whole():
     groups, truth = np.arange(200) // 5, np.arange(200) % 2
+    together = RowGroups.of(groups, truth, None, None)
     folds = CrossFitting.of(
-        GroupKFold(3), np.zeros((200, 1)), truth, groups, np.random.RandomState(0)
+        GroupKFold(3), np.zeros((200, 1)), truth, together, np.random.RandomState(0)
     )
     for train, test in folds.splits:
         parts = [set(groups[rows]) for rows in (train, test, folds.check)]

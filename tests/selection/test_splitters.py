@@ -1,10 +1,13 @@
 """Every split keeps groups whole, and does not mind the order of the rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.model_selection import (
+    GridSearchCV,
     GroupKFold,
     KFold,
     LeaveOneGroupOut,
@@ -16,6 +19,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import FairVotingClassifier, FaUCIClassifier, POAFPruner
 from sklearn_fairens._selection import _splitters
+from sklearn_fairens._selection._groups import RowGroups
+from sklearn_fairens._selection._splits import CrossFitting
+from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
@@ -80,12 +86,66 @@ def holding_rows_out(kind, **settings):
     return make(kind).set_params(**own)
 
 
+ROW = np.arange(len(y))
+# The groups, the weights, and what a side of any split of whole groups would lack.
+LOPSIDED = {
+    "one group": (np.zeros(len(y)), None, "rows"),
+    "one large site": (np.where(ROW < 380, -1, ROW % 5), None, "rows"),
+    "positives in one": (np.where(y == 1, -1, ROW % 8), None, "rows"),
+    "by sex": (X["sex"], None, "rows"),
+    "weight in one": (ROW % 4, 1.0 * (ROW % 4 == 0), "rows with a weight"),
+}
+
+
 @each("kind", CLASSIFIERS)
-@pytest.mark.parametrize("groups", [np.zeros(len(y)), y], ids=["one", "the classes"])
-def test_groups_that_cannot_stay_whole_are_split_by_row(kind, groups):
-    with pytest.warns(UnreliableEstimateWarning, match="too few to keep each whole"):
-        model = holding_rows_out(kind).fit(X, y, groups=groups)
-    assert (model.predict(X) == y).mean() > 0.65
+@pytest.mark.parametrize("case", LOPSIDED)
+def test_groups_that_cannot_stay_whole_are_split_by_row(kind, case):
+    groups, weights, lacking = LOPSIDED[case]
+    if kind is FaUCIClassifier and weights is not None:
+        lacking = "rows"  # It has dropped the others by then.
+    with pytest.warns(UnreliableEstimateWarning, match=f"whole .* too few {lacking}"):
+        model = holding_rows_out(kind).fit(X, y, weights, groups=groups)
+    assert (model.predict(X) == y).mean() > 0.6
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_groups_held_out_are_like_the_others():
+    sex, labels = X["sex"].to_numpy(), y.to_numpy()
+    wards = 3 * sex + ROW % 3
+    groups = RowGroups.of(wards, labels, None, Attributes(X, "sex"))
+    for seed in range(20):
+        rng = np.random.RandomState(seed)
+        kept, held = _splitters.hold_out(ROW, 0.3, rng, labels, groups)
+        assert not set(wards[kept]) & set(wards[held])
+        assert set(sex[held]) == set(sex[kept]) == {0, 1}
+
+
+@pytest.mark.filterwarnings("error")
+def test_thirty_people_with_many_rows_each_stay_whole():
+    person = np.repeat(np.arange(30), 20)
+    labels, table = person % 2, pd.DataFrame({"race": person // 5})
+    groups = RowGroups.of(person, labels, None, Attributes(table, "race"))
+    for seed in range(10):
+        rng = np.random.RandomState(seed)
+        folds = CrossFitting.of(3, table, labels, groups, rng, checked=False)
+        assert not any(set(person[a]) & set(person[b]) for a, b in folds.splits)
+
+
+@pytest.mark.parametrize(
+    "groups", [["p7", "P7 ", "p8", "p9"], [7, "7", 8, 9]], ids=["case", "type"]
+)
+def test_one_person_under_two_spellings_is_noticed(groups):
+    with pytest.warns(UnreliableEstimateWarning, match=re.escape(str(groups[:2]))):
+        make(POAFPruner).fit(X, y, groups=groups * 100)
+
+
+def test_a_splitter_inside_the_learner_names_the_cure():
+    search = GridSearchCV(DecisionTreeClassifier(), {}, cv=GroupKFold(2))
+    model = make(POAFPruner).set_params(estimator=[search])
+    with pytest.raises(ValueError, match="^A splitter inside the learner needs groups"):
+        model.fit(X, y, groups=ROW // 4)
+    with config_context(enable_metadata_routing=True):
+        assert model.fit(X, y, groups=ROW // 4).score(X, y) > 0.7
 
 
 @each("kind", [kind for kind in CLASSIFIERS if "confidence" in parameters(kind)])
