@@ -90,9 +90,8 @@ def test_warnings():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "name", [*sized([], ["fair, five groups"]), "unfair, a group of 30"]
-)
+@long_only
+@pytest.mark.parametrize("name", ["fair, five groups", "unfair, a group of 30"])
 def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
     monkeypatch.setattr(_intervals, "_MAX_DRAWS", 200)
     scenario, rng = SCENARIOS[name], np.random.default_rng(0)

@@ -25,6 +25,7 @@ from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
+from ..sizes import sized
 from ..test_contracts import CLASSIFIERS, X, each, make, parameters, y
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -149,7 +150,7 @@ def test_a_splitter_inside_the_learner_names_the_cure():
 
 
 @each("kind", [kind for kind in CLASSIFIERS if "confidence" in parameters(kind)])
-@pytest.mark.parametrize("n_sites", [2, 4])
+@pytest.mark.parametrize("n_sites", sized([4], [2, 4]))
 def test_a_few_sites_that_an_outer_splitter_leaves_out_in_turn(kind, n_sites):
     model, sites = holding_rows_out(kind, confidence=0.9), np.arange(len(y)) % n_sites
     options = {"cv": LeaveOneGroupOut(), "params": {"groups": sites}}
