@@ -24,25 +24,35 @@ class Standardisation:
     def of(cls, X: Table, weights: Array) -> "Standardisation | None":
         """Standardise the columns that are far from unit scale, if there are any."""
         is_sparse = sparse.issparse(X)
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaler = StandardScaler(with_mean=not is_sparse).fit(
-                X, sample_weight=weights
-            )
+        if not weights.all():
+            X, weights = X[weights > 0], weights[weights > 0]
         widths = X.max(axis=0) - X.min(axis=0)
         widths = widths.toarray().ravel() if is_sparse else widths
+        is_narrow = (widths > 0) & (widths < _LEAST_RANGE)
+        with np.errstate(over="ignore", invalid="ignore"):
+            # The scaler costs several epochs, so it gets only the columns in doubt.
+            is_small = _root_mean_squares(X, weights) <= min(_MOST_SPREAD, _MOST_MEAN)
+            columns = np.flatnonzero(is_narrow | ~is_small)
+            if not len(columns):
+                return None
+            scaler = StandardScaler(with_mean=not is_sparse).fit(
+                X[:, columns], sample_weight=weights
+            )
         is_off = np.isfinite(scaler.var_) & (
-            ((widths > 0) & (widths < _LEAST_RANGE))
+            is_narrow[columns]
             | (scaler.scale_ > _MOST_SPREAD)
             | (np.abs(scaler.mean_) > _MOST_MEAN)
         )
         if not is_off.any():
             return None
-        # Subtracting from a sparse matrix would make it dense.
-        centers = np.where(is_off & (not is_sparse), scaler.mean_, 0)
-        scales = np.where(is_off, scaler.scale_, 1)
-        if is_sparse:
-            scales = np.where(is_off, np.hypot(np.sqrt(scaler.var_), scaler.mean_), 1)
-        return cls(centers.astype(X.dtype), scales.astype(X.dtype))
+        centers, scales = np.zeros(X.shape[1], X.dtype), np.ones(X.shape[1], X.dtype)
+        off, means = columns[is_off], scaler.mean_[is_off]
+        if is_sparse:  # Subtracting from a sparse matrix would make it dense.
+            variances = scaler.var_[is_off].clip(min=0)  # Rounding can go below 0.
+            scales[off] = np.hypot(np.sqrt(variances), means)
+        else:
+            centers[off], scales[off] = means, scaler.scale_[is_off]
+        return cls(centers, scales)
 
     def apply(self, X: Table) -> Table:
         if sparse.issparse(X):
@@ -53,6 +63,14 @@ class Standardisation:
         """Return a first layer that gives the same output on the columns as given."""
         coef = coef / self.scales[:, None]
         return coef, intercept - self.centers @ coef
+
+
+def _root_mean_squares(X: Table, weights: Array) -> Array:
+    """Return a bound on both the mean and the spread of each column."""
+    shares = (weights / weights.sum()).astype(X.dtype)
+    if sparse.issparse(X):
+        return np.sqrt(shares @ X.multiply(X))
+    return np.sqrt(np.einsum("i,ij,ij->j", shares, X, X))
 
 
 def count_rows(weights: Array) -> float:
