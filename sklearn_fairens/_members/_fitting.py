@@ -23,7 +23,8 @@ def is_frozen(estimator: Estimator) -> bool:
     if isinstance(estimator, Pipeline):
         steps = [s for _, s in estimator.steps if s not in (None, "passthrough")]
         return is_frozen(steps)
-    return isinstance(estimator, FrozenEstimator)
+    # FrozenScore says so itself, as it belongs to a package above this one.
+    return isinstance(estimator, FrozenEstimator) or hasattr(estimator, "_is_frozen")
 
 
 def seeded_clone(estimator: Estimator, rng: np.random.RandomState) -> Estimator:

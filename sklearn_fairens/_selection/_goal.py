@@ -18,6 +18,8 @@ from ..exceptions import ArgumentWarning
 
 # Stands for a criterion that has no highest value, where it can't be measured.
 _WORST = 1e6
+# The least cost of a model that breaks a limit; a scaled loss is at most 1.
+_BROKEN = 2
 
 
 @dataclass(frozen=True)
@@ -158,12 +160,18 @@ class Evaluations:
 
 @dataclass(frozen=True)
 class Goal:
-    """Ranks models. With no constraints, it weighs the loss and the first objective."""
+    """Ranks models. With no constraints, it weighs the loss and the first objective.
+
+    Within limits, all losses below `enough` are equally good. A model that decides
+    nothing ranks behind all others, unless it meets the limits and `allows_constant`.
+    """
 
     objectives: tuple[Objective, ...]
     constraints: tuple[Constraint, ...]
     accuracy_weight: float = 1.0
     loss_range: tuple[float, float] = (0.0, 1.0)
+    enough: float = -np.inf
+    allows_constant: bool = False
 
     @cached_property
     def ceilings(self) -> dict[Objective, float]:
@@ -188,6 +196,13 @@ class Goal:
         lowest, highest = self.loss_range
         return (reached.loss - lowest) / (highest - lowest)
 
+    def loss_cost(self, loss: Array) -> Array:
+        """Return the cost of a model with this loss, if it is within the limits."""
+        if not self.constraints:
+            return self.accuracy_weight * loss
+        lowest, highest = self.loss_range
+        return (np.maximum(loss, self.enough) - lowest) / (highest - lowest)
+
     def cost(self, reached: Evaluations) -> Array:
         if not self.constraints:
             weight = self.accuracy_weight
@@ -195,9 +210,14 @@ class Goal:
                 ..., :1
             ].sum(axis=-1)
         # Within the limits comes first, then nearest to them, and constant last.
-        loss, excess = self.scaled_loss(reached), self.excess(reached)
-        cost = np.where(excess > 0, 2 + np.log1p(excess) + 1e-7 * loss, loss)
-        return cost + 100 * reached.constant
+        loss, excess = self.loss_cost(reached.loss), self.excess(reached)
+        cost = np.where(excess > 0, _BROKEN + np.log1p(excess) + 1e-7 * loss, loss)
+        last = reached.constant * ((excess > 0) | (not self.allows_constant))
+        return cost + 100 * last
+
+    def is_within(self, cost: Any) -> Any:
+        """Tell whether a `cost` is that of a model that may be returned as met."""
+        return cost < _BROKEN
 
     def relaxed_cost(self, reached: Evaluations, price: float) -> Array:
         """Price the excess over the limits, so that a descent can slide along them."""

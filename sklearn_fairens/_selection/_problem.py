@@ -7,19 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from .._sensitive import Attribute, Attributes
+from .._sensitive import Attribute, Attributes, missing_rows
 from .._utils._sklearn import Interval, StrOptions
 from .._utils._typing import Array, Estimator, Table
 from .._utils._validation import warn
 from ..criteria._base import Criterion
 from ..criteria._counts import Predictions
+from ..criteria._gaps import Gap
 from ..criteria._labels import Labels
 from ..criteria._names import CRITERIA, RISK
 from ..criteria._risk import DiscriminativeRisk, perturb_for
 from ..exceptions import ArgumentWarning
 from ._goal import Goal, Objective, read_constraints
 from ._loss import read_loss
-from ._set import SelectionSet
+from ._set import SelectionSet, only
 
 LIMIT_CONSTRAINTS: dict[str, Any] = {
     "limits": "no_validation",
@@ -56,7 +57,8 @@ class SelectionProblem:
     ) -> "SelectionProblem":
         """Read the parameters that the estimator has; `fairness` leads the criteria.
 
-        An estimator that `hides` the sensitive columns has a use for them in any case.
+        An estimator that `hides` the sensitive columns has a use for them in any case,
+        and takes rows that lack their values.
         """
         params = estimator.get_params(deep=False)
         constraints = read_constraints(
@@ -69,6 +71,7 @@ class SelectionProblem:
             estimator.sensitive_columns,
             sensitive_features,
             named=[name for o in objectives for name in o.criterion._by],
+            allow_missing=hides,
         )
         can_perturb = attributes.in_X or callable(params.get("perturbation"))
         if fairness == RISK and constraints and not can_perturb:
@@ -126,12 +129,25 @@ class SelectionProblem:
             **self.perturbation,
         )
         rows = replace(rows, alternatives=alternatives)
+        counted = self._counted_rows()
         measurements = {
-            objective: objective.criterion._measure(rows, self.attributes)
-            for objective in self.goal.objectives
+            o: o.criterion._measure(only(rows, counted.get(o)), self.attributes)
+            for o in self.goal.objectives
         }
         goal = replace(self.goal, loss_range=loss.range)
-        return SelectionSet(rows, perturbed, goal, loss, measurements)
+        return SelectionSet(rows, perturbed, goal, loss, measurements, counted)
+
+    def _counted_rows(self) -> dict[Objective, Array]:
+        """Mark the rows that have a group, for each gap in which some have none."""
+        counted = {}
+        for objective in self.goal.objectives:
+            if isinstance(gap := objective.criterion, Gap):
+                compared = self.attributes.compared(gap._by, gap._given)
+                if gap._given:
+                    compared.append(self.attributes.strata(gap._given))
+                if (missing := missing_rows(compared)) is not None:
+                    counted[objective] = ~missing
+        return counted
 
 
 def _check_both_are_used(attributes: Attributes, criteria: list[Criterion]) -> None:

@@ -1,15 +1,22 @@
 """The rows on which models are compared, and what a model reaches on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._sensitive import PerturbedData
+from .._utils._ties import TOLERANCE
 from .._utils._typing import Array
 from ..criteria._base import Measurement
-from ..criteria._counts import BlockCounts, Predictions
+from ..criteria._counts import (
+    BlockCounts,
+    Predictions,
+    divide_or_zero,
+    one_against_rest,
+)
 from ..criteria._overall import Overall
 from ._goal import Evaluations, Goal, Objective
 from ._loss import Loss, MeanCost
@@ -19,13 +26,19 @@ _QUOTA = 0.05
 
 @dataclass(frozen=True)
 class SelectionSet:
-    """Labelled rows with their perturbed copies, and a goal to measure on them."""
+    """Labelled rows with their perturbed copies, and a goal to measure on them.
+
+    An objective in `counted` reads only the rows marked there, whose attributes are
+    known. Where there are no labels, the loss reads `label_shares` (row, class).
+    """
 
     rows: Predictions
     perturbed: PerturbedData
     goal: Goal
     loss: Loss
     measurements: Mapping[Objective, Measurement]
+    counted: Mapping[Objective, Array] = field(default_factory=dict)
+    label_shares: Array | None = None
 
     def subset(self, rows: Array) -> "SelectionSet":
         return replace(
@@ -33,19 +46,42 @@ class SelectionSet:
             rows=self.rows.subset(rows),
             perturbed=self.perturbed.subset(rows),
             measurements={o: m.subset(rows) for o, m in self.measurements.items()},
+            counted={o: mask[rows] for o, mask in self.counted.items()},
+            label_shares=None if self.label_shares is None else self.label_shares[rows],
         )
 
     def weighted(self, sample_weight: Array | None) -> "SelectionSet":
         """Return the same rows with other weights."""
         rows = replace(self.rows, sample_weight=sample_weight)
-        measurements = {o: replace(m, rows=rows) for o, m in self.measurements.items()}
+        measurements = {
+            objective: replace(measured, rows=only(rows, self.counted.get(objective)))
+            for objective, measured in self.measurements.items()
+        }
         return replace(self, rows=rows, measurements=measurements)
+
+    @cached_property
+    def label_weights(self) -> Array:
+        """Each row's weight, under its true class or shared out (class, row)."""
+        truth, weights = self.rows.truth, self.rows.sample_weight
+        if self.label_shares is None:
+            shares = truth == np.arange(len(self.rows.classes))[:, None]
+        else:
+            shares = self.label_shares.T
+        return shares * (1.0 if weights is None else weights)
+
+    def confusion(self, predicted: Array) -> Array:
+        """Return the weights by true and predicted class, for one model."""
+        if self.label_shares is None:
+            return replace(self.rows, predicted=predicted).confusion()[0]
+        n_classes = len(self.rows.classes)
+        return np.array(
+            [np.bincount(predicted[0], own, n_classes) for own in self.label_weights]
+        )
 
     def measure(self, predicted: Array) -> "Result":
         """Measure one model's class positions, of shape (copies, rows)."""
-        (confusion,) = replace(self.rows, predicted=predicted).confusion()
         measurements = {o: m.of(predicted) for o, m in self.measurements.items()}
-        return Result(self, confusion, measurements)
+        return Result(self, self.confusion(predicted), measurements)
 
     def evaluate(self, counts: BlockCounts) -> Evaluations:
         """Measure many models at once."""
@@ -55,15 +91,46 @@ class SelectionSet:
 
     def evaluations(self, confusion: Array, *values: Array | float) -> Evaluations:
         loss = self.loss(confusion)
-        unfairness = map(Objective.unfairness, self.measurements, values)
+        unfairness = map(self.unfairness, self.measurements, values)
         flagged = self.goal.constraints and not self.has_quota
         constant = self.is_constant(confusion) if flagged else 0 * loss
         return Evaluations.of(loss, unfairness, constant)
 
+    def unfairness(self, objective: Objective, value: Any) -> Any:
+        """Orient a value, and count one that is within `tolerances` as at its limit."""
+        unfairness = objective.unfairness(value)
+        if objective not in self.tolerances:
+            return unfairness
+        most = self.goal.ceilings[objective]
+        near = (most < unfairness) & (unfairness < most + self.tolerances[objective])
+        return np.where(near, most, unfairness)
+
+    @cached_property
+    def tolerances(self) -> dict[Objective, float]:
+        """One row's worth, for limits from both sides with no room for a row between.
+
+        No number of rows makes exactly 30% of 1,001.
+        """
+        ceilings, found = self.goal.ceilings, {}
+        for objective, most in ceilings.items():
+            other = replace(objective, higher_is_better=not objective.higher_is_better)
+            if other not in ceilings:
+                continue
+            weights = np.abs(self.label_weights).sum(axis=0)
+            # Check rows weigh several rows, and half of the largest step always serves.
+            row = max(weights[weights > 0].mean(), weights.max() / 2)
+            right = np.diag(self.label_weights.sum(axis=1))[None]
+            outcomes = one_against_rest(right, self.rows.positives)
+            trials = objective.criterion._rates[0]._sums(outcomes)[1].max()  # type: ignore[attr-defined]
+            step = float(divide_or_zero(row, trials))
+            if -TOLERANCE <= most + ceilings[other] - 1 < step:
+                found[objective] = step - TOLERANCE
+        return found
+
     @cached_property
     def minority_share(self) -> float:
         """The share of the rows outside the most frequent class."""
-        actual = np.bincount(self.rows.truth, self.rows.sample_weight)
+        actual = self.confusion(self.rows.truth[None]).sum(axis=1)
         return 1 - actual.max() / actual.sum()
 
     @cached_property
@@ -83,6 +150,14 @@ class SelectionSet:
         said = confusion.sum(axis=-2)
         unusual = 1 - said.max(axis=-1) / said.sum(axis=-1)
         return unusual <= tolerance * self.minority_share
+
+
+def only(rows: Predictions, counted: Array | None) -> Predictions:
+    """Give the rows that are not `counted` no weight."""
+    if counted is None:
+        return rows
+    weights = 1.0 if rows.sample_weight is None else rows.sample_weight
+    return replace(rows, sample_weight=counted * weights)
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from ._attributes import (
     attributes_in,
     check_unread,
     intersect,
+    missing_rows,
     refuse_missing,
 )
 from ._columns import locate_columns
-from ._hiding import blinded, fill_columns, restore_columns
+from ._hiding import blinded, fill_columns, restore_columns, row_values
 from ._perturbation import (
     PERTURBATION_CONSTRAINTS,
     Perturbation,

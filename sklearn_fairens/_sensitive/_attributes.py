@@ -30,6 +30,7 @@ class Attribute:
     `levels` holds the values seen, sorted; they are tuples if several columns
     encode the attribute. `positions` is empty if the attribute is not in X.
     `numeric` is true for one column of numbers that is not of categorical dtype.
+    Rows that are marked in `missing` have the commonest code, in place of none.
     """
 
     name: Any
@@ -39,6 +40,7 @@ class Attribute:
     positions: tuple[int, ...] = ()
     # Whether reading it gave a warning that its values are not groups.
     suspect: bool = False
+    missing: Array | None = None
 
     @property
     def n_levels(self) -> int:
@@ -51,19 +53,41 @@ class Attribute:
     def example_rows(self) -> Array:
         """Return, for each level, a row that has it."""
         rows = np.empty(self.n_levels + 1, dtype=np.intp)
-        rows[self.codes] = np.arange(len(self.codes))
+        given = np.arange(len(self.codes))
+        given = given if self.missing is None else given[~self.missing]
+        rows[self.codes[given]] = given
         return rows[:-1]  # The last is for the code -1 of `weighted_levels`.
 
 
+def missing_rows(attributes: Sequence[Attribute]) -> Array | None:
+    """Mark the rows that lack one of the attributes, if there are any."""
+    marks = [a.missing for a in attributes if a.missing is not None]
+    return np.logical_or.reduce(marks) if marks else None
+
+
+def _with_commonest(codes: Array, missing: Array | None, name: Any) -> Array:
+    if missing is None:
+        return codes
+    if missing.all():
+        raise ValueError(
+            f"The sensitive attribute {name!r} is missing in every row, so there are "
+            "no groups to compare. Fit on rows for which it is known."
+        )
+    values, counts = np.unique(codes[~missing], return_counts=True)
+    return np.where(missing, values[counts.argmax()], codes)
+
+
 def attributes_in(
-    X: Table, sensitive_columns: SensitiveColumns | None
+    X: Table, sensitive_columns: SensitiveColumns | None, allow_missing: bool = False
 ) -> list[Attribute]:
     """Read the attributes that `sensitive_columns` locates in X (from `as_table`)."""
     located = locate_columns(X, sensitive_columns)
     named = {position for positions in located.values() for position in positions}
     attributes = []
     for name, positions in located.items():
-        parts = [read_column(name, get_column(X, p), (p,)) for p in positions]
+        parts = [
+            read_column(name, get_column(X, p), (p,), allow_missing) for p in positions
+        ]
         attributes.append(require_groups(intersect(parts, name)))
         if parts[0].n_levels == 2:
             warn_of_lone_dummy(X, positions[0], named)
@@ -74,14 +98,19 @@ def intersect(attributes: Sequence[Attribute], name: Any = None) -> Attribute:
     """Combine attributes into one whose levels are the combinations seen."""
     if len(attributes) == 1:
         return attributes[0]
-    codes = attributes[0].codes
+    name = " & ".join(str(a.name) for a in attributes) if name is None else name
+    codes, missing = attributes[0].codes, missing_rows(attributes)
     for attribute in attributes[1:]:
-        codes, _ = pd.factorize(codes * attribute.n_levels + attribute.codes, sort=True)
+        codes = _with_commonest(
+            codes * attribute.n_levels + attribute.codes, missing, name
+        )
+        codes, _ = pd.factorize(codes, sort=True)
     joint = Attribute(
-        " & ".join(str(a.name) for a in attributes) if name is None else name,
+        name,
         codes,
         np.empty(codes.max() + 1, dtype=object),
         positions=tuple(p for a in attributes for p in a.positions),
+        missing=missing,
     )
     rows = joint.example_rows()
     values = zip(*(a.levels[a.codes[rows]].tolist() for a in attributes), strict=True)
@@ -157,7 +186,9 @@ def named_columns(features: Any, n_rows: int) -> dict[Any, Any]:
     return columns
 
 
-def read_column(name: Any, column: Any, positions: tuple[int, ...] = ()) -> Attribute:
+def read_column(
+    name: Any, column: Any, positions: tuple[int, ...] = (), allow_missing: bool = False
+) -> Attribute:
     """Return a column's values as group codes, unless they already are."""
     if isinstance(column, Attribute):
         return column
@@ -172,6 +203,8 @@ def read_column(name: Any, column: Any, positions: tuple[int, ...] = ()) -> Attr
     levels = np.asarray(uniques)
     kind = pd.api.types.infer_dtype(levels)
     numeric = not categorical and kind in ("integer", "floating", "mixed-integer-float")
+    missing = codes < 0 if allow_missing and (codes < 0).any() else None
+    codes = _with_commonest(codes, missing, name)
     if (codes < 0).any() or (numeric and not np.isfinite(levels.astype(float)).all()):
         raise _missing_error(name)
     if numeric:
@@ -183,7 +216,7 @@ def read_column(name: Any, column: Any, positions: tuple[int, ...] = ()) -> Attr
     else:
         warn_of_spellings(name, levels)
         suspect = warn_of_identifiers(name, levels, codes, kind)
-    return Attribute(name, codes, levels, numeric, positions, suspect)
+    return Attribute(name, codes, levels, numeric, positions, suspect, missing)
 
 
 def require_groups(attribute: Attribute) -> Attribute:

@@ -1,10 +1,12 @@
 """Hide the sensitive columns from a model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
@@ -30,8 +32,16 @@ class HideColumns(StoresPlainly, TransformerMixin, BaseEstimator):
         return fill_columns(as_table(X), self.values)
 
 
+def row_values(X: Table, row: int, positions: Iterable[int]) -> dict[int, Any]:
+    """Return a row's values for `fill_columns`, without its index: that may be an ID."""
+    one = take_rows(X, np.array([row]))
+    one = one.reset_index(drop=True) if isinstance(one, pd.DataFrame) else one
+    # A column of an array would keep the rest of the row alive.
+    return {p: copy(column) for p, column in native_columns(one, positions).items()}
+
+
 def fill_columns(X: Table, values: Mapping[int, Any]) -> Table:
-    """Give every row the one row of `values`, from `native_columns`."""
+    """Give every row the one row of `values`, from `row_values`."""
     same = np.zeros(X.shape[0], dtype=np.intp)
     filled = {position: take_rows(value, same) for position, value in values.items()}
     return replace_columns(X, filled) if filled else X
@@ -54,6 +64,6 @@ def blinded(estimator: Estimator, X: Table, attributes: list[Attribute]) -> Esti
     """Return a pipeline in which the estimator sees everyone in the largest group."""
     values: dict[int, Any] = {}
     for attribute in attributes:
-        row = attribute.example_rows()[[np.bincount(attribute.codes).argmax()]]
-        values |= native_columns(take_rows(X, row), attribute.positions)
+        row = attribute.example_rows()[np.bincount(attribute.codes).argmax()]
+        values |= row_values(X, row, attribute.positions)
     return Pipeline([("hide", HideColumns(values)), ("model", estimator)])

@@ -23,6 +23,7 @@ class Attributes:
     Groups come from `sensitive_features` if it is given, else from X. What is changed
     or hidden is always in X. With neither argument, the attributes are the columns of
     X that the criteria have `named`. X may be None, or a table from `as_table`.
+    With `allow_missing`, an attribute marks its missing rows; strata never may have any.
     """
 
     def __init__(
@@ -33,7 +34,9 @@ class Attributes:
         *,
         n_rows: int | None = None,
         named: Sequence[Any] = (),
+        allow_missing: bool = False,
     ) -> None:
+        self.allow_missing = allow_missing
         self.X, self.sensitive_columns = X, sensitive_columns
         self.n_rows = X.shape[0] if n_rows is None else n_rows
         self.features: dict[Any, Any] = {}
@@ -63,8 +66,9 @@ class Attributes:
     @cached_property
     def in_X(self) -> list[Attribute]:
         """The attributes that `sensitive_columns` locates, if it is set."""
-        columns = self.sensitive_columns
-        return [] if columns is None else attributes_in(self.X, columns)
+        if self.sensitive_columns is None:
+            return []
+        return attributes_in(self.X, self.sensitive_columns, self.allow_missing)
 
     def compared(
         self, by: Sequence[Any] = (), given: Sequence[Any] = ()
@@ -118,7 +122,9 @@ class Attributes:
                 f"the column, as in sensitive_features={{{name!r}: values, ...}}."
             )
         if name not in self._read:
-            self._read[name] = read_column(name, column)
+            self._read[name] = read_column(
+                name, column, (), self.allow_missing and not any_column
+            )
         return self._read[name]
 
 

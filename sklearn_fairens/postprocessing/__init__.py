@@ -1,5 +1,6 @@
 """Fair decisions from the scores of any model."""
 
 from ._decision import FairDecisionClassifier
+from ._frozen_score import FrozenScore
 
-__all__ = ["FairDecisionClassifier"]
+__all__ = ["FairDecisionClassifier", "FrozenScore"]

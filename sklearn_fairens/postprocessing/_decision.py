@@ -1,6 +1,6 @@
 """A classifier that turns any model's scores into decisions within limits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from numbers import Integral, Real
@@ -33,13 +33,18 @@ from .._utils._ties import rounded
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
 from .._utils._validation import (
     atomic_fit,
+    short_repr,
     user_facing,
 )
 from ..criteria._base import Limit
+from ..criteria._labels import positive_classes
 from ..criteria._risk import DiscriminativeRisk
-from ._fitting import fit_joint_model
-from ._frontier import Rules, cut_offs
-from ._rule import decide
+from ._explanation import cut_offs, explain
+from ._fitting import Fitting
+from ._frontier import Rules
+from ._frozen_score import FrozenScore
+from ._roles import Roles
+from ._search import decide
 
 _CHUNK_ROWS = 2**15
 
@@ -57,18 +62,23 @@ class FairDecisionClassifier(
     Fit a frozen model on rows that it was **not trained on**. On its own training rows,
     a limit can look met and be broken; there is a warning only where that is evident.
 
+    Unless `keep_rows` is False, the fitted rule and its pickle hold **each fitting
+    row's label, score, weight and attributes**. Treat them as you would those data.
+
     Parameters
     ----------
-    estimator : classifier or pipeline, default=None
-        With `predict_proba` or `decision_function`. A `FrozenEstimator` stays as it
-        is. Any other is fitted on each fold, and the copies are averaged. None is
-        histogram gradient boosting that takes text columns as categories.
+    estimator : classifier, pipeline or FrozenScore, default=None
+        With `predict_proba` or `decision_function`. A `FrozenEstimator` or a
+        :class:`~sklearn_fairens.postprocessing.FrozenScore` stays as it is. Any other
+        is fitted on each fold, and the copies are averaged. None is histogram gradient
+        boosting that takes text columns as categories.
     sensitive_columns : str, int, list or dict, default=None
         Where the sensitive attributes are in X. For one that is not, pass
         `sensitive_features` to `fit`.
     limits : list of Limit, default=None
         Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. Those that can't be met
-        give the nearest rule and a warning.
+        give the nearest rule and a warning. With none, the result is the blind model
+        (or with `use_attribute` the model itself) at its best cut-off for `loss`.
     max_unfairness : dict, default=None
         Shorthand for limits: the most unfairness in each criterion or metric's name.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
@@ -94,6 +104,9 @@ class FairDecisionClassifier(
         Parallel jobs for the folds.
     random_state : int, RandomState or None, default=0
         Seeds the splits, and each `random_state` left unset in the estimators.
+    keep_rows : bool, default=True
+        Whether to keep what `with_limits` needs of each fitting row. With False,
+        nothing of the rows is stored, and `fit` computes `frontier_` at once.
 
     Attributes
     ----------
@@ -101,15 +114,18 @@ class FairDecisionClassifier(
         For each limit: `limit`, the returned rule's `estimate`, `upper_bound` (and
         `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the rows
         set aside and `met` means certified; without, the bounds are NaN.
+        `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
     error_, loss_ : float
-        The rule's error and loss on the same rows as the estimates.
+        The rule's error and loss on the same rows as the estimates. With no labels,
+        they are what the model's probabilities expect.
     frontier_ : DataFrame
         The trade-off, by rising loss: `error`, `loss`, `unfairness` in the first group
         limit, and that in each other. It is computed when it is first read.
     cut_offs_ : DataFrame
         For two classes and a rule that estimates no group. In each group, the positive
         class goes to the rows whose score for it is `above`, or else below, the
-        `cut_off`. The score is the probability, or else the decision function.
+        `cut_off`. The score is the probability, the decision function, or the value of
+        a `FrozenScore`.
     estimators_ : list of classifiers
         The fitted copies of `estimator`, or itself if it is frozen.
     classes_ : ndarray of shape (n_classes,)
@@ -150,6 +166,7 @@ class FairDecisionClassifier(
         "cv": ["cv_object"],
         "n_jobs": [Integral, None],
         "random_state": ["random_state"],
+        "keep_rows": ["boolean"],
     }
 
     def __init__(
@@ -168,6 +185,7 @@ class FairDecisionClassifier(
         cv: Any = 3,
         n_jobs: int | None = None,
         random_state: Seed = 0,
+        keep_rows: bool = True,
     ) -> None:
         self.estimator = estimator
         self.sensitive_columns = sensitive_columns
@@ -182,10 +200,20 @@ class FairDecisionClassifier(
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.keep_rows = keep_rows
 
     def _validate_params(self) -> None:
-        super()._validate_params()
         final = unwrap(self.estimator)[1]
+        if final is not None and not any(
+            hasattr(self.estimator, name)
+            for name in ("predict_proba", "decision_function")
+        ):
+            raise InvalidParameterError(
+                f"estimator has neither predict_proba nor decision_function: "
+                f"{short_repr(final)}. For a fitted regressor or a native booster, pass "
+                "FrozenScore(model.predict), and for a column FrozenScore('its name')."
+            )
+        super()._validate_params()
         if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
             raise InvalidParameterError(
                 f"The rule would replace the cut-off of {type(final).__name__}. Pass "
@@ -202,7 +230,7 @@ class FairDecisionClassifier(
     def fit(
         self,
         X: Table,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         sensitive_features: Any = None,
         **params: Any,
@@ -213,12 +241,14 @@ class FairDecisionClassifier(
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
             Whatever `estimator` accepts.
-        y : array-like of shape (n_samples,)
-            Class labels.
+        y : array-like of shape (n_samples,) or None
+            Class labels. None serves for a frozen model with probabilities, which are
+            then trusted, and limits that read no labels, as on the selection rate.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, in fitting, in the loss and in the limits.
         sensitive_features : array-like of shape (n_samples, ...), default=None
-            The groups, if they are not in X. `predict` never needs them.
+            The groups, if they are not in X. `predict` never needs them. A row whose
+            attribute is missing, here or in X, counts for the loss and for `Overall`.
         **params
             `groups` of rows that every split keeps whole, such as a person's, and
             whatever `estimator` requests through metadata routing.
@@ -228,27 +258,50 @@ class FairDecisionClassifier(
         self : object
             The fitted classifier.
         """
+        labelled, frozen = y is not None, is_frozen(self.estimator)
+        if not labelled:
+            y = self._placeholder_labels(X)
         X, y, weights, metadata = self._check_fit_input(
             X, y, sample_weight, sensitive_features, params
         )
-        rng, frozen = check_random_state(self.random_state), is_frozen(self.estimator)
+        rng = check_random_state(self.random_state)
         self.classes_ = classes_with([self.estimator], y) if frozen else np.unique(y)
         truth = encode(y, self.classes_)
         problem = SelectionProblem.read(self, X, sensitive_features, hides=True)
         # Mistakes in the limits should show before anything is fitted.
+        _check_labels_for(problem.goal.constraints, labelled)
         problem.blind_to(problem.attributes.in_X).selection_set(
             truth, self.classes_, weights, rng
         )
+        roles = Roles.of(problem, self.use_attribute)
+        roles.warn_of_missing()
         if frozen:
-            warn_of_training_rows([self.estimator], X, y)
+            model = unwrap(self.estimator)[1]
+            judged = y if labelled and not isinstance(model, FrozenScore) else None
+            warn_of_training_rows([self.estimator], X, judged)
 
-        self._model_, self._scored_ = fit_joint_model(
-            self, problem, self.classes_, truth, weights, metadata, rng
-        )
+        self._model_, self._scored_ = Fitting(
+            self, problem, roles, self.classes_, truth, labelled, weights, metadata, rng
+        ).run()
         self._settings_ = copy(self.loss), self.pos_label, self.confidence
         self.estimators_ = [scores.estimator for scores in self._model_.scores]
         self._find_rule(problem.goal.constraints)
+        if not self.keep_rows:
+            self._forget_rows()
         return self
+
+    def _placeholder_labels(self, X: Table) -> Array:
+        if not is_frozen(self.estimator):
+            raise ValueError(
+                "This estimator requires y to be passed, but the target y is None. "
+                "Only a frozen model with probabilities can do without labels."
+            )
+        return np.repeat(np.unique(self.estimator.classes_)[:1], as_table(X).shape[0])
+
+    def _forget_rows(self) -> None:
+        # Reading these stores them.
+        _ = self.frontier_, self._hidden_
+        del self._scored_
 
     @user_facing
     def with_limits(self, limits: Sequence[Limit] | None) -> Self:
@@ -265,10 +318,17 @@ class FairDecisionClassifier(
         model : FairDecisionClassifier
         """
         check_is_fitted(self)
+        if not hasattr(self, "_scored_"):
+            raise ValueError(
+                "with_limits needs the fitting rows, and keep_rows=False stored none. "
+                "Fit again with the new limits, or with keep_rows=True."
+            )
+        constraints = read_constraints(limits, None)
+        _check_labels_for(constraints, self._scored_.labelled)
         other = copy(self)
         other.limits, other.max_unfairness = limits, None
         other.__dict__.pop("frontier_", None)
-        other._find_rule(read_constraints(limits, None))
+        other._find_rule(constraints)
         return other
 
     def _find_rule(self, constraints: tuple[Constraint, ...]) -> None:
@@ -279,10 +339,10 @@ class FairDecisionClassifier(
         self._rule_, result, self.limits_ = rules.within(constraints, confidence)
         warn_of_empty_figures(result)
         self.error_, self.loss_ = result.error, result.loss
+        self._unlimited_rule_ = np.array(rules.solver.unlimited.rule)
         self._front_axis_ = rules.first_axis(self._rule_)
         if len(self.classes_) == 2 and not self._model_.groups:
-            (positive,) = result.selection.rows.positives
-            self.cut_offs_ = cut_offs(self._model_, self._rule_, positive)
+            self.cut_offs_ = cut_offs(self._model_, self._rule_, self._positive)
 
     def _holds_blindly(self, constraint: Constraint) -> bool:
         criterion, scored = constraint.objective.criterion, self._scored_
@@ -314,20 +374,64 @@ class FairDecisionClassifier(
         check_is_fitted(self)
         return self._rules(read_constraints(self._limits_, None)).frontier(self._rule_)
 
-    def _costs(self, X: Table) -> Array:
+    @cached_property
+    def _unlimited_rule_(self) -> Array:
+        """The best rule with no limits; `fit` sets it, but older pickles lack it."""
+        return np.array(self._rules(()).solver.unlimited.rule)
+
+    @cached_property
+    def _hidden_(self) -> list[tuple[Any, tuple[int, ...], bool]]:
+        """Each hidden attribute's name and columns, and whether `fit` saw it missing."""
+        attributes, names = self._scored_.attributes, self._scored_.hidden
+        hidden = (a for a in attributes if a.name in names)
+        return [(a.name, a.positions, a.missing is not None) for a in hidden]
+
+    @property
+    def _positive(self) -> int:
+        return positive_classes(self.classes_, self._settings_[1])[-1]
+
+    def _chunks(self, X: Table) -> Iterator[Table]:
+        """Check the rows to decide on, and return them a few at a time."""
         check_is_fitted(self)
-        hidden = [a for a in self._scored_.attributes if a.name in self._scored_.hidden]
         names = getattr(self, "feature_names_in_", None)
-        X = restore_columns(
-            as_table(X), names, [p for a in hidden for p in a.positions]
-        )
+        positions = [p for _, own, _ in self._hidden_ for p in own]
+        X = restore_columns(as_table(X), names, positions)
         validate_data(self, X, reset=False, skip_check_array=True)
-        for attribute in hidden:
-            check_unread(attribute.name, X, attribute.positions[0])
-        chunks = (take_rows(X, rows) for rows in gen_batches(X.shape[0], _CHUNK_ROWS))
-        return np.vstack(
-            [self._model_.predict(rows).costs(self._rule_) for rows in chunks]
-        )
+        for name, own, takes_missing in self._hidden_:
+            if not takes_missing:
+                check_unread(name, X, own[0])
+        return (take_rows(X, rows) for rows in gen_batches(X.shape[0], _CHUNK_ROWS))
+
+    def _costs(self, X: Table) -> Array:
+        chunks = self._chunks(X)
+        return np.vstack([self._model_.predict(c).costs(self._rule_) for c in chunks])
+
+    @user_facing
+    def explain(self, X: Table) -> pd.DataFrame:
+        """Return each row's own score, what the limits add to it, and their sum.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            As in `decision_function`.
+
+        Returns
+        -------
+        table : DataFrame
+            A row for each of X. `score` is the model's own, as in `cut_offs_`; for a
+            blind rule, with the attribute hidden. `adjustment` is what the limits add,
+            and `adjusted_score` the sum. Above `cut_off`, the best cut-off without
+            limits, the `decision` is the class that the score speaks for.
+
+            With more classes there is no `cut_off`. The first three have a column for
+            each class, `score` is 1 minus its expected cost (for the error, its
+            probability), and the highest `adjusted_score` decides.
+        """
+        chunks = self._chunks(X)
+        rules = self._rule_, self._unlimited_rule_
+        tables = [explain(self._model_, c, *rules, self._positive) for c in chunks]
+        table = pd.concat(tables, ignore_index=True)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     @user_facing
     def decision_function(self, X: Table) -> Array:
@@ -377,3 +481,12 @@ class FairDecisionClassifier(
         # Where the attribute predicts the class, hiding it is meant to cost accuracy.
         tags.classifier_tags.poor_score = True
         return tags
+
+
+def _check_labels_for(constraints: Sequence[Constraint], labelled: bool) -> None:
+    for constraint in constraints:
+        if not labelled and getattr(constraint.objective.criterion, "_reads_labels", 0):
+            raise ValueError(
+                f"{constraint.label} reads the true labels, and y is None. Pass y, or "
+                "limit only the selection rate."
+            )

@@ -17,16 +17,10 @@ from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
 from .._selection._splits import CrossFitting
 from .._selection._splitters import hold_out
-from .._sensitive import (
-    Attribute,
-    Attributes,
-    attributes_in,
-    blinded,
-    column_names,
-    take_rows,
-)
-from .._utils._sklearn import InvalidParameterError
+from .._sensitive import Attribute, Attributes, blinded, missing_rows, take_rows
+from .._utils._sampling import representative_rows
 from .._utils._typing import Array, Estimator, Table
+from ._calibration import Calibration, labelled_sample, warn_of_reversed_score
 from ._groups import (
     KnownGroups,
     default_group_estimator,
@@ -35,89 +29,23 @@ from ._groups import (
     fit_pooled_group_models,
 )
 from ._model import JointModel, Membership
-from ._scores import Calibration, ScoreModel, stand_ins
+from ._roles import Roles
+from ._scores import ScoreModel, stand_ins
 
-# Up to this many groups, all attributes are estimated, so that any can be limited
-# later.
-_FEW_GROUPS = 16
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the rule does with each attribute, and with each column of strata.
-
-    `hidden` ones are in X, but never read. `known` ones are read from X. `estimated`
-    ones are inferred from the other columns.
-    """
-
-    hidden: list[Attribute]
-    known: list[Attribute]
-    estimated: list[Attribute]
-    # All that a limit may name.
-    named: list[Attribute]
-
-    @classmethod
-    def of(cls, problem: SelectionProblem, use_attribute: bool) -> "Roles":
-        attributes, X = problem.attributes, problem.attributes.X
-        criteria = [objective.criterion for objective in problem.goal.objectives]
-        given = [*dict.fromkeys(n for c in criteria for n in getattr(c, "_given", ()))]
-        in_X = {a.name: a for a in attributes.in_X}
-        # A column of X that is also given apart must not slip past the blinding.
-        for name in set(attributes.features) & set(column_names(X) or []) - set(in_X):
-            if isinstance(name, str) and name not in given:
-                in_X[name] = attributes_in(X, name)[0]
-        in_X = dict(sorted(in_X.items(), key=lambda entry: entry[1].positions))
-        if use_attribute and not in_X:
-            raise InvalidParameterError(
-                "use_attribute=True reads the attribute from X at predict, and "
-                "sensitive_features is for fit alone. Put it in X and set "
-                "sensitive_columns."
-            )
-        changed = {
-            a.name for o in problem.goal.objectives for a in problem.risk_attributes(o)
-        }
-        hidden = [a for a in in_X.values() if a.name in changed or not use_attribute]
-        used = {
-            a.name: a for a in in_X.values() if use_attribute and a.name not in changed
-        }
-        groups = attributes.compared(given=given) if in_X or attributes.features else []
-        named = (
-            in_X
-            | {a.name: a for a in groups}
-            | {n: attributes.strata([n]) for n in given}
-        )
-        # Given apart or as strata, a column is still in X.
-        for name, attribute in in_X.items():
-            named[name] = replace(named[name], positions=attribute.positions)
-        columns = column_names(X) or list(range(X.shape[1]))
-        for name in given:
-            if name in columns and name not in in_X:
-                used[name] = replace(named[name], positions=(columns.index(name),))
-
-        limited = {
-            a.name
-            for c in criteria
-            if hasattr(c, "_given")
-            for a in attributes.compared(c._by, c._given)
-        }
-        estimated = [
-            a
-            for a in named.values()
-            if a.name not in used
-            and a.name in {*limited, *given, *(g.name for g in groups)}
-        ]
-        if estimated_groups(estimated, X.shape[0]).max() >= _FEW_GROUPS:
-            estimated = [a for a in estimated if a.name in {*limited, *given}]
-        return cls(hidden, list(used.values()), estimated, list(named.values()))
+# Models whose squared error is at most this much lower on their training rows than on
+# others are measured on those too. This many rows show it.
+_MAX_OPTIMISM, _COMPARED_ROWS = 0.05, 5000
 
 
 @dataclass(frozen=True)
 class ScoredRows:
     """All that finding a rule needs of the data, so that X itself is not kept.
 
-    `selection` scores the rows of `folds`, and `aside` those set aside to certify.
+    `selection` scores the rows of `folds`, and `aside` those set aside to certify. With
+    `own_scores`, the labels' probabilities there are the returned model's own, and not
+    its folds'. Unless the rows are `labelled`, `truth` is all 0.
     """
 
     truth: Array
@@ -131,6 +59,8 @@ class ScoredRows:
     aside_rows: Array
     aside: Membership | None
     seed: int
+    own_scores: bool = False
+    labelled: bool = True
 
     def resolver(self) -> Attributes:
         """Return the attributes, as a criterion looks them up."""
@@ -138,108 +68,173 @@ class ScoredRows:
         return Attributes.already_read(by_name, self.compared, len(self.truth))
 
 
-def fit_joint_model(
-    decider: Estimator,
-    problem: SelectionProblem,
-    classes: Array,
-    truth: Array,
-    sample_weight: Array | None,
-    metadata: Metadata,
-    rng: np.random.RandomState,
-) -> tuple[JointModel, ScoredRows]:
-    """Fit what is not frozen on each fold, with the parameters of the `decider`."""
-    X, roles = problem.attributes.X, Roles.of(problem, decider.use_attribute)
-    known = KnownGroups.of(X, roles.known)
-    estimated = estimated_groups(roles.estimated, len(truth))
-    _check_size(int(estimated.max()) + 1, len(classes), len(truth))
-    together = RowGroups.of(
-        metadata.groups, classes[truth], sample_weight, problem.attributes
-    )
-    rows, aside = np.arange(len(truth)), np.zeros(0, dtype=np.intp)
-    if decider.confidence is not None:
-        fraction = decider.certification_fraction
-        rows, aside = hold_out(rows, fraction, rng, truth, together, stratify=False)
-    frozen = is_frozen(decider.estimator)
-    folds = CrossFitting([(rows, rows)], rows, rows[:0])
-    if estimated.any() or not frozen:
-        # A certificate judges the returned model itself.
-        cv, checked = decider.cv, not len(aside)
-        folds = CrossFitting.of(cv, X, truth, together, rng, rows, checked)
+@dataclass(frozen=True)
+class Fitting:
+    """The arguments of one `fit` of the `decider`. Without labels, `truth` is all 0."""
 
-    def blind(estimator: Estimator) -> Estimator:
-        estimator = seeded_clone(estimator, rng)
-        return blinded(estimator, X, roles.hidden) if roles.hidden else estimator
+    decider: Estimator
+    problem: SelectionProblem
+    roles: Roles
+    classes: Array
+    truth: Array
+    labelled: bool
+    sample_weight: Array | None
+    metadata: Metadata
+    rng: np.random.RandomState
 
-    if frozen:
-        values = stand_ins(X, roles.hidden, sample_weight)
-        scores = [ScoreModel(decider.estimator, classes, values)]
-    else:
-        estimator, weights = decider.estimator, sample_weight
-        if estimator is None:
-            estimator, weights = default_booster(X, rows), relative_weights(weights)
-        fitted = folds.fit(
-            blind(estimator), X, classes[truth], weights, metadata, decider.n_jobs
+    @property
+    def X(self) -> Table:
+        return self.problem.attributes.X
+
+    def run(self) -> tuple[JointModel, ScoredRows]:
+        """Fit what is not frozen on each fold, and score the rows."""
+        X, roles, attributes = self.X, self.roles, self.problem.attributes
+        known = KnownGroups.of(X, roles.known)
+        estimated = estimated_groups(roles.estimated, len(self.truth))
+        _check_size(int(estimated.max()) + 1, len(self.classes), len(self.truth))
+        folds, aside = self._split(estimates_groups=bool(estimated.any()))
+        rows = np.delete(np.arange(len(self.truth)), aside)
+        scores = self._score_models(folds, rows)
+        groups = self._group_models(folds, rows, estimated) if estimated.any() else []
+
+        own_scores = is_frozen(self.decider.estimator) or self._generalise(
+            scores, folds
         )
-        scores = [ScoreModel(estimator, classes) for estimator in fitted]
-    scores[0].check_columns(X, truth)
-    groups = []
-    if estimated.any():
-        estimator = decider.group_estimator
-        weights, fit = sample_weight, fit_group_models
+        if own_scores and not groups:
+            folds = _unsplit(np.unique(folds.rows))
+        model = JointModel(scores, groups, known)
+        model, selection = self._cross_predict(model, folds, own_scores)
+        return model, ScoredRows(
+            self.truth,
+            self.sample_weight,
+            roles.named,
+            list(attributes.features) or [a.name for a in attributes.in_X],
+            [attribute.name for attribute in roles.hidden],
+            estimated,
+            folds,
+            selection,
+            aside,
+            model.predict(take_rows(X, aside)) if len(aside) else None,
+            self.rng.randint(2**31 - 1),
+            own_scores,
+            self.labelled,
+        )
+
+    def _split(self, estimates_groups: bool) -> tuple[CrossFitting, Array]:
+        """Return the folds, and the rows that are set aside to certify."""
+        decider, truth, rng = self.decider, self.truth, self.rng
+        together = RowGroups.of(
+            self.metadata.groups,
+            self.classes[truth],
+            self.sample_weight,
+            self.problem.attributes,
+        )
+        rows, aside = np.arange(len(truth)), np.zeros(0, dtype=np.intp)
+        if decider.confidence is not None:
+            fraction = decider.certification_fraction
+            rows, aside = hold_out(rows, fraction, rng, truth, together, stratify=False)
+        if is_frozen(decider.estimator) and not estimates_groups:
+            return _unsplit(rows), aside
+        # A certificate judges the returned model itself, so it needs no check rows.
+        cv, checked = decider.cv, not len(aside)
+        return CrossFitting.of(cv, self.X, truth, together, rng, rows, checked), aside
+
+    def _blind(self, estimator: Estimator) -> Estimator:
+        estimator, hidden = seeded_clone(estimator, self.rng), self.roles.hidden
+        return blinded(estimator, self.X, hidden) if hidden else estimator
+
+    def _score_models(self, folds: CrossFitting, rows: Array) -> list[ScoreModel]:
+        X, estimator, weights = self.X, self.decider.estimator, self.sample_weight
+        if is_frozen(estimator):
+            values = stand_ins(X, self.roles.hidden, weights)
+            scores = [ScoreModel(estimator, self.classes, values)]
+        else:
+            if estimator is None:
+                estimator, weights = default_booster(X, rows), relative_weights(weights)
+            y, n_jobs = self.classes[self.truth], self.decider.n_jobs
+            estimator = self._blind(estimator)
+            fitted = folds.fit(estimator, X, y, weights, self.metadata, n_jobs)
+            scores = [ScoreModel(estimator, self.classes) for estimator in fitted]
+        scores[0].check_columns(X, self.truth)
+        unit = scores[0].unit_on(X)
+        scores = [replace(model, unit=unit) for model in scores]
+        if not self.labelled and not scores[0].has_probabilities:
+            raise ValueError(
+                "With y=None the loss is read from the model's probabilities, and its "
+                "scores are not probabilities. Pass y, or a model with predict_proba, "
+                "or a FrozenScore whose values are chances from 0 to 1."
+            )
+        return scores
+
+    def _group_models(
+        self, folds: CrossFitting, rows: Array, groups: Array
+    ) -> list[list[ScoreModel]]:
+        estimator, weights = self.decider.group_estimator, self.sample_weight
+        fit = fit_group_models
         if estimator is None:
             weights, fit = relative_weights(weights), fit_pooled_group_models
-            estimator = default_group_estimator(X, rows, estimated.max() + 1)
-        arguments = (blind(estimator), X, estimated, truth, len(classes), weights)
-        groups = Parallel(decider.n_jobs)(
-            delayed(fit)(*arguments, train) for train, _ in folds.splits
+            estimator = default_group_estimator(self.X, rows, groups.max() + 1)
+        trains = [train for train, _ in folds.splits]
+        if (missing := missing_rows(self.roles.estimated)) is not None:
+            trains = [t if missing[t].all() else t[~missing[t]] for t in trains]
+        estimator, n_classes = self._blind(estimator), len(self.classes)
+        return Parallel(self.decider.n_jobs)(
+            delayed(fit)(estimator, self.X, groups, self.truth, n_classes, weights, t)
+            for t in trains
         )
 
-    model, selection = _cross_predict(
-        JointModel(scores, groups, known), folds, X, truth, sample_weight
-    )
-    attributes = problem.attributes
-    return model, ScoredRows(
-        truth,
-        sample_weight,
-        roles.named,
-        list(attributes.features) or [a.name for a in attributes.in_X],
-        [attribute.name for attribute in roles.hidden],
-        estimated,
-        folds,
-        selection,
-        aside,
-        model.predict(take_rows(X, aside)) if len(aside) else None,
-        rng.randint(2**31 - 1),
-    )
+    def _generalise(self, scores: list[ScoreModel], folds: CrossFitting) -> bool:
+        """Tell whether the folds' models fit their own rows hardly better than others.
 
-
-def _cross_predict(
-    model: JointModel,
-    folds: CrossFitting,
-    X: Table,
-    truth: Array,
-    sample_weight: Array | None,
-) -> tuple[JointModel, Membership]:
-    """Score the folds' rows, and calibrate the model on those out of fold."""
-    if len(model.scores) < len(folds.splits):
-        labels = model.scores[0].probabilities(X)[folds.rows]
-    else:
-        labels = folds.stack(
-            lambda i, rows: model.scores[i].probabilities(take_rows(X, rows))
+        Their mean can then be measured on all rows. That matters for shallow trees,
+        whose few distinct scores differ from fold to fold.
+        """
+        rows = np.unique(folds.rows[: folds.n_tested])
+        rows = rows[representative_rows(_COMPARED_ROWS, self.truth[rows])]
+        X, labels = take_rows(self.X, rows), np.eye(len(self.classes))[self.truth[rows]]
+        errors = np.array([((m.probabilities(X) - labels) ** 2).sum(1) for m in scores])
+        seen = np.array([np.isin(rows, train) for train, _ in folds.splits])
+        # Each row is compared with itself, so only rows of both kinds count.
+        both = seen.any(axis=0) & ~seen.all(axis=0)
+        weights = both * (1 if self.sample_weight is None else self.sample_weight[rows])
+        if not weights.any() or not all(m.has_probabilities for m in scores):
+            return False
+        on_own, on_others = (
+            weights @ ((errors * kind).sum(axis=0) / np.maximum(kind.sum(axis=0), 1))
+            for kind in (seen, ~seen)
         )
-    groups = folds.stack(
-        lambda i, rows: model.group_probabilities(i, take_rows(X, rows))
-    )
-    known, tested = model.known.codes(X)[folds.rows], folds.rows[: folds.n_tested]
-    calibration = Calibration.fit(
-        labels[: len(tested)],
-        known[: len(tested)],
-        model.known.n_groups,
-        truth[tested],
-        None if sample_weight is None else sample_weight[tested],
-    )
-    model = replace(model, calibration=calibration)
-    return model, Membership(known, model.joint(labels, groups, known))
+        return bool(on_others - on_own <= _MAX_OPTIMISM * on_others)
+
+    def _cross_predict(
+        self, model: JointModel, folds: CrossFitting, own_scores: bool
+    ) -> tuple[JointModel, Membership]:
+        """Score the folds' rows, and calibrate the model on those out of fold."""
+        X = self.X
+        if own_scores:
+            labels = model.label_probabilities(X)[folds.rows]
+        else:
+            labels = folds.stack(
+                lambda i, rows: model.scores[i].probabilities(take_rows(X, rows))
+            )
+        groups = folds.stack(
+            lambda i, rows: model.group_probabilities(i, take_rows(X, rows))
+        )
+        if self.labelled:
+            tested, weights = folds.rows[: folds.n_tested], self.sample_weight
+            sample = labelled_sample(
+                labels[: len(tested)],
+                self.truth[tested],
+                None if weights is None else weights[tested],
+            )
+            if is_frozen(self.decider.estimator):
+                warn_of_reversed_score(*sample, self.classes.tolist())
+            model = replace(model, calibration=Calibration.fit(*sample))
+        known = model.known.codes(X)[folds.rows]
+        return model, Membership(known, model.joint(labels, groups, known))
+
+
+def _unsplit(rows: Array) -> CrossFitting:
+    return CrossFitting([(rows, rows)], rows, rows[:0])
 
 
 def _check_size(n_groups: int, n_classes: int, n_rows: int) -> None:

@@ -1,22 +1,24 @@
 """Rules for stated limits, and for the whole trade-off, from rows already scored."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from .._selection._certificate import Certifier
-from .._selection._goal import Constraint, Evaluations, Objective, pareto_indices
+from .._selection._goal import Constraint, Evaluations, Goal, Objective, pareto_indices
 from .._selection._results import report_limits
 from .._selection._set import Result, SelectionSet
-from .._utils._roots import find_root
 from .._utils._typing import Array
+from .._utils._validation import warn
 from ..criteria._overall import Overall
+from ..exceptions import WeakModelWarning
 from ._fitting import ScoredRows
-from ._model import JointModel, Membership
-from ._rule import Candidate, RuleSearch, decide
+from ._model import Membership
+from ._search import Candidate, RuleSet, RuleSolver, decide
+from ._ties import warn_of_ties
 
 _FRONTIER_POINTS = 12
 
@@ -30,43 +32,58 @@ class Rules:
     n_known: int
 
     @cached_property
-    def search(self) -> RuleSearch:
-        folds, estimated = self.scored.folds, self.scored.estimated
-        selection = folds.selection(self.whole)
-        return RuleSearch(
-            selection, self.scored.selection, estimated[folds.rows], self.n_known
-        )
+    def rules(self) -> RuleSet:
+        """The rules as they are reported: with no labels, by their expected loss."""
+        scored, folds = self.scored, self.scored.folds
+        selection, estimated = folds.selection(self.whole), scored.estimated[folds.rows]
+        rules = RuleSet(selection, scored.selection, estimated, self.n_known)
+        return rules if scored.labelled else rules.expected
+
+    @cached_property
+    def solver(self) -> RuleSolver:
+        # Labels can judge a cut-off only on the scores that it will be applied to.
+        return RuleSolver(self.rules if self.scored.own_scores else self.rules.expected)
+
+    def _solve(
+        self, ceilings: Mapping[Objective, float], allows_constant: bool
+    ) -> Candidate:
+        found = self.solver.solve(self.whole.goal.aiming_at(ceilings), allows_constant)
+        return self.rules.evaluate(found.rule)
 
     def within(
         self, constraints: Sequence[Constraint], confidence: float | None
     ) -> tuple[Array, Result, pd.DataFrame]:
         """Return the best rule, what it reaches, and the table of limits."""
-        aside, rng = self.scored.aside, np.random.RandomState(self.scored.seed)
-        if confidence is None or aside is None or not self.whole.goal.constraints:
-            best = self.search.solve(self.whole.goal)
-            return (
-                best.rule,
-                best.result,
-                report_limits(constraints, best.result, kind="rule"),
-            )
-
-        rows = self.whole.subset(self.scored.aside_rows)
-        certifier = Certifier.of(rows, confidence, rng)
-        kept = np.isin(rows.perturbed.rows, certifier.selection.perturbed.rows)
-        path = certifier.path(self.search.unconstrained.result)
-        return certifier.certify(
-            constraints,
-            (candidate.rule for candidate in self._along(path)),
-            lambda rule: decide(aside.costs(rule))[None, kept],
+        aside, goal = self.scored.aside, self.whole.goal
+        if confidence is not None and aside is not None and goal.constraints:
+            return self._certified(constraints, confidence, aside)
+        best = self._solve(goal.ceilings, allows_constant=True)
+        warn_of_ties(self.rules, best, self.solver.unlimited)
+        if best.meets(goal) and best.result.evaluations.constant:
+            _warn_of_limits_met_by_a_constant(goal, self.solver.unlimited)
+        return (
+            best.rule,
+            best.result,
+            report_limits(constraints, best.result, kind="rule"),
         )
 
-    def _along(self, path: list[dict[Objective, float]]) -> Iterator[Candidate]:
-        candidate = None
-        for ceilings in path:
-            candidate = self.search.solve(
-                self.whole.goal.aiming_at(ceilings), candidate
-            )
-            yield candidate
+    def _certified(
+        self, constraints: Sequence[Constraint], confidence: float, aside: Membership
+    ) -> tuple[Array, Result, pd.DataFrame]:
+        rows = self.whole.subset(self.scored.aside_rows)
+        if not self.scored.labelled:
+            rows = replace(rows, label_shares=aside.label_probabilities)
+        certifier = Certifier.of(
+            rows, confidence, np.random.RandomState(self.scored.seed)
+        )
+        kept = np.isin(rows.perturbed.rows, certifier.selection.perturbed.rows)
+        path = certifier.path(self.solver.unlimited.result)
+        return certifier.certify(
+            constraints,
+            # A constant would pass any test of a gap, and end up as the one certified.
+            (self._solve(ceilings, allows_constant=False).rule for ceilings in path),
+            lambda rule: decide(aside.costs(rule))[None, kept],
+        )
 
     @cached_property
     def _gaps(self) -> list[Objective]:
@@ -80,21 +97,22 @@ class Rules:
         """Return the frontier's label and limit, and a rule's unfairness and loss."""
         if not self._gaps:
             return None
-        first, result = self._gaps[0], self.search.evaluate(chosen, np.zeros(0)).result
+        first, result = self._gaps[0], self.rules.evaluate(chosen).result
         unfairness = float(first.unfairness(result.measurements[first].value))
         return first.label, self.whole.goal.ceilings[first], unfairness, result.loss
 
     def frontier(self, chosen: Array) -> pd.DataFrame:
         """Tighten all group limits together from none to 0; quotas stay as they are."""
         goal = self.whole.goal
-        ends = self.search.unconstrained.result.evaluations.unfairness
+        ends = self.solver.unlimited.result.evaluations.unfairness
         loosest = dict(zip(goal.objectives, ends, strict=True))
         path = [
             goal.ceilings
             | {o: o.best + step * (loosest[o] - o.best) for o in self._gaps}
             for step in np.linspace(1, 0, _FRONTIER_POINTS if goal.objectives else 1)
         ]
-        found = [*self._along(path), self.search.evaluate(chosen, np.zeros(0))]
+        found = [self._solve(ceilings, allows_constant=True) for ceilings in path]
+        found.append(self.rules.evaluate(chosen))
         reached = Evaluations.join(candidate.result.evaluations for candidate in found)
         front = pareto_indices(reached.array, -np.arange(len(found)))
         columns = {
@@ -107,27 +125,19 @@ class Rules:
         return pd.DataFrame(columns)
 
 
-def cut_offs(model: JointModel, rule: Array, positive: int) -> pd.DataFrame:
-    """Return, for two classes, the scores that are positive in each known group."""
-
-    def lead(score: float, group: int) -> float:
-        known, labels = np.array([group]), np.array([[score, 1 - score]])
-        joint = model.joint(
-            labels[:, ::-1] if positive else labels, np.ones((1, 1, 2)), known
-        )
-        (costs,) = Membership(known, joint).costs(rule)
-        return costs[1 - positive] - costs[positive]
-
-    rows = []
-    for group in range(len(model.known.table)):
-        at_zero, at_one = lead(0, group), lead(1, group)
-        if at_zero * at_one < 0:
-            cut_off = find_root(lead, 0, 1, args=(group,), xtol=1e-14)
-            rows.append((model.scores[0].in_own_scale(cut_off), at_one > 0))
-        else:
-            rows.append((-np.inf if at_zero + at_one > 0 else np.inf, True))
-    index = None
-    if model.known.positions:
-        index = pd.MultiIndex.from_frame(model.known.table, names=model.known.names)
-        index = index.get_level_values(0) if index.nlevels == 1 else index
-    return pd.DataFrame(rows, index, ["cut_off", "above"])
+def _warn_of_limits_met_by_a_constant(goal: Goal, unlimited: Candidate) -> None:
+    """Name what is in the way, unless the rule is constant without limits too."""
+    reached = unlimited.result.evaluations
+    for (objective, most), value in zip(
+        goal.ceilings.items(), reached.unfairness, strict=True
+    ):
+        if value > most and not reached.constant:
+            measured = unlimited.result.measurements[objective]
+            warn(
+                "The limits are met by giving nearly everybody one decision, as no "
+                f"better rule was found within them. Without limits, {objective.name} "
+                f"is {measured.value:.3g}{measured.obstacle()}. Loosen the limits, "
+                "merge small groups, or use a score with more distinct values.",
+                WeakModelWarning,
+            )
+            return

@@ -18,6 +18,7 @@ from .._sensitive import (
     as_array,
     get_column,
     intersect,
+    missing_rows,
     refuse_missing,
     take_rows,
 )
@@ -31,11 +32,15 @@ from ._scores import ScoreModel
 _KNOWN_BINS, _ESTIMATED_BINS = 32, 8
 # Boosting grows a tree for each class, so many groups are left to a forest.
 _MAX_BOOSTED_GROUPS = 12
+# So that the forest's size does not grow with the rows.
+_MAX_LEAVES = 128
 
 
 def _edges(attribute: Attribute, n_bins: int) -> Array:
     """Return the least value of each bin but the first, for bins of like size."""
-    shares = np.bincount(attribute.codes).cumsum() / len(attribute.codes)
+    given = None if attribute.missing is None else ~attribute.missing
+    counts = np.bincount(attribute.codes, given)
+    shares = counts.cumsum() / counts.sum()
     firsts = np.unique(shares.searchsorted(np.arange(1, n_bins) / n_bins, side="right"))
     return attribute.levels[firsts[firsts > 0]].astype(np.float64)
 
@@ -60,13 +65,15 @@ class KnownGroups(StoresPlainly):
     """Numbers the intersections of columns that the rule reads from X.
 
     `table` has a row for each, and a column for each of `positions`; `edges` bin the
-    continuous ones. One further number is for values that `fit` did not see.
+    continuous ones. One further number is for values that `fit` did not see, and for
+    missing ones where it `takes_missing`, as it did see some.
     """
 
     names: list[Any]
     positions: list[int]
     edges: dict[int, Array]
     table: pd.DataFrame
+    takes_missing: bool = False
 
     @classmethod
     def of(cls, X: Table, attributes: Sequence[Attribute]) -> "KnownGroups":
@@ -78,6 +85,9 @@ class KnownGroups(StoresPlainly):
         groups = cls(names, positions, edges, pd.DataFrame(index=[0]))
         if not positions:
             return groups
+        if (missing := missing_rows(attributes)) is not None:
+            X = take_rows(X, np.flatnonzero(~missing))
+            groups = replace(groups, takes_missing=True)
         table = groups._values(X).drop_duplicates()
         return replace(
             groups, table=table.sort_values(positions, key=_in_order, ignore_index=True)
@@ -102,6 +112,15 @@ class KnownGroups(StoresPlainly):
     def codes(self, X: Table) -> Array:
         if not self.positions:
             return np.zeros(X.shape[0], dtype=np.intp)
+        if not self.takes_missing:
+            return self._look_up(X)
+        missing = np.any([pd.isna(get_column(X, p)) for p in self.positions], axis=0)
+        codes = np.full(X.shape[0], self.n_groups - 1)
+        if not missing.all():
+            codes[~missing] = self._look_up(take_rows(X, np.flatnonzero(~missing)))
+        return codes
+
+    def _look_up(self, X: Table) -> Array:
         values = self._values(X)
         for position, levels in self.table.items():
             if position not in self.edges:
@@ -129,14 +148,21 @@ def _in_order(column: pd.Series) -> Array:
 def default_group_estimator(X: Table, rows: Array, n_groups: int) -> Estimator:
     if n_groups > _MAX_BOOSTED_GROUPS or sparse.issparse(X):
         most = min(1.0, 50_000 / len(rows))
-        return default_forest(X, n_estimators=40, min_samples_leaf=20, max_samples=most)
+        return default_forest(
+            X,
+            n_estimators=40,
+            min_samples_leaf=20,
+            max_leaf_nodes=_MAX_LEAVES,
+            max_samples=most,
+        )
     return default_booster(
         X,
         rows,
         max_iter=50,
         learning_rate=0.15,
         max_leaf_nodes=8,
-        l2_regularization=10.0,
+        l2_regularization=30.0,
+        max_features=0.3,
         early_stopping=False,
     )
 

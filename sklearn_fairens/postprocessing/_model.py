@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from .._utils._typing import Array, Table
+from ._calibration import Calibration
 from ._groups import KnownGroups
-from ._scores import Calibration, ScoreModel
+from ._scores import ScoreModel
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,23 @@ class JointModel:
             [model.probabilities(X) for model in self.groups[fold]], axis=-1
         )
 
+    def label_probabilities(self, X: Table) -> Array:
+        """Return P(label | x) as the estimator gives it."""
+        return np.mean([model.probabilities(X) for model in self.scores], axis=0)
+
+    def calibrated(self, labels: Array, known: Array) -> Array:
+        if self.calibration is None:
+            return labels
+        return self.calibration.apply(labels, known)
+
     def joint(self, labels: Array, groups: Array, known: Array) -> Array:
         """Return P(estimated group, label | x) from its two factors."""
-        if self.calibration is not None:
-            labels = self.calibration.apply(labels, known)
-        return groups * labels[:, None]
+        return groups * self.calibrated(labels, known)[:, None]
 
-    def predict(self, X: Table) -> "Membership":
+    def predict(self, X: Table, labels: Array | None = None) -> "Membership":
+        """Score the rows; `labels` are their `label_probabilities`, if already known."""
         folds, known = range(max(1, len(self.groups))), self.known.codes(X)
-        labels = np.mean([model.probabilities(X) for model in self.scores], axis=0)
+        labels = self.label_probabilities(X) if labels is None else labels
         groups = np.mean([self.group_probabilities(fold, X) for fold in folds], axis=0)
         return Membership(known, self.joint(labels, groups, known))
 
@@ -49,6 +58,10 @@ class Membership:
 
     known: Array
     probabilities: Array
+
+    @property
+    def label_probabilities(self) -> Array:
+        return np.einsum("ngk->nk", self.probabilities)
 
     def matrix(
         self, n_known: int, rows: Array | slice = slice(None)

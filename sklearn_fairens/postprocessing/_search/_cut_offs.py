@@ -1,0 +1,213 @@
+"""The best cut-off for each group, by branch and bound.
+
+With two classes and groups that the rule reads, a rule is a cut-off for each block. A
+*box* is a range of cut-offs for each block, with a range for the level of each limit's
+window. No rule in a box beats its *best point*, at which each block takes the cut-off
+with its own least loss. If that point meets the limits, the box is done. Otherwise the
+box is halved, and what the limits rule out is trimmed from each half.
+
+That needs rates which move one way as more are selected, unlike precision or accuracy.
+The result is exact unless too many boxes stay open, as with many groups and a quota.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._selection._goal import Goal
+from ..._utils._ties import TOLERANCE, rounded
+from ..._utils._typing import Array
+from ._line import TIE
+from ._rules import Candidate, RuleSet, best_of
+from ._windows import FAR, SLACK, RateWindow, rate_windows
+
+# These cap the search at about the time of one fit of a booster.
+_MAX_BOXES, _MAX_ROUNDS = 256, 60
+# Past this, a block's cut-offs are thinned evenly; neighbours then barely differ.
+_MAX_CUT_OFFS = 2**15
+# A box is left closed if it can save less than this much of a row's cost.
+_LEAST_SAVING = 0.01
+
+
+@dataclass(frozen=True)
+class CutOffs:
+    """Every block's cut-offs on a margin, end to end, from selecting none to all.
+
+    Those of block b begin at `starts[b]`. `selected` (cut-off, true class) has the
+    weights of the rows above each.
+    """
+
+    values: Array
+    selected: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, rules: RuleSet, margins: Array) -> "CutOffs":
+        values, selected = [], []
+        # The outermost cut-offs lie a whole mistake's cost beyond all rows.
+        top, bottom = margins.max() + 2, margins.min() - 2
+        for block in range(rules.n_blocks):
+            rows = np.flatnonzero(rules.blocks == block)
+            rows = rows[np.argsort(-margins[rows])]
+            own = np.concatenate([[top], margins[rows], [bottom]])
+            n_above = np.flatnonzero(own[:-1] - own[1:] > TIE)
+            kept = np.linspace(0, len(n_above) - 1, min(len(n_above), _MAX_CUT_OFFS))
+            n_above = n_above[kept.round().astype(int)]
+            values.append((own[n_above] + own[n_above + 1]) / 2)
+            sums = np.pad(rules.weights[:, rows].cumsum(axis=1), [(0, 0), (1, 0)])
+            selected.append(sums[:, n_above].T)
+        starts = np.cumsum([0, *map(len, values)])
+        return cls(np.concatenate(values), np.concatenate(selected), starts)
+
+    @property
+    def blocks(self) -> Array:
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def counts(self, points: Array) -> Array:
+        """Return counts (block, point, true, decision) for cut-offs (point, block)."""
+        selected, all_rows = self.selected[points.T], self.selected[self.starts[1:] - 1]
+        return np.stack([all_rows[:, None] - selected, selected], axis=-1)
+
+
+class RangeMinimum:
+    """Finds the least of some values in any ranges at once, from a sparse table."""
+
+    def __init__(self, values: Array, longest: int) -> None:
+        self.values = values
+        table = [np.arange(len(values), dtype=np.int32)]
+        for span in 2 ** np.arange(int(np.log2(longest))):
+            table.append(self._lesser(table[-1], np.roll(table[-1], -span)))
+        self.table = np.array(table)
+
+    def _lesser(self, one: Array, other: Array) -> Array:
+        return np.where(self.values[other] < self.values[one], other, one)
+
+    def __call__(self, first: Array, last: Array) -> Array:
+        """Return its position in each range from `first` to `last`, inclusive."""
+        power = np.log2(last - first + 1).astype(int)
+        halves = self.table[power, first], self.table[power, last + 1 - 2**power]
+        return self._lesser(*halves)
+
+
+class Boxes(NamedTuple):
+    """Cut-offs from `first` to `last` (box, block), and `levels` (box, window, end)."""
+
+    first: Array
+    last: Array
+    levels: Array
+
+    def take(self, boxes: Array) -> "Boxes":
+        return Boxes(*(part[boxes] for part in self))
+
+    def trimmed(self, windows: list[RateWindow]) -> "Boxes":
+        """Narrow the boxes to what the limits allow, and drop those left empty."""
+        boxes = self
+        for i, window in enumerate(windows):
+            window.trim(boxes.first, boxes.last, boxes.levels[:, i])
+            least, most = boxes.levels[:, i].T
+            boxes = boxes.take(
+                (boxes.first <= boxes.last).all(1) & (least <= most + SLACK)
+            )
+        return boxes
+
+    def halves(self, windows: list[RateWindow], points: Array) -> "Boxes":
+        """Split at a level that its best point's groups disagree on, else at a range."""
+        lower, upper = (Boxes(*map(np.copy, self)) for _ in range(2))
+        whole = np.full(len(points), True)
+        for i, window in enumerate(windows):
+            least, most = window.levels(*[window.rates(points)] * 2)
+            middle, (start, end) = (least + most) / 2, self.levels[:, i].T
+            room = np.minimum.reduce([least - middle, middle - start, end - middle])
+            split = whole & (room > 2 * SLACK)
+            lower.levels[split, i, 1] = upper.levels[split, i, 0] = middle[split]
+            whole &= ~split
+        at = np.flatnonzero(whole), (self.last - self.first)[whole].argmax(axis=1)
+        lower.last[at] = (self.first[at] + self.last[at]) // 2
+        upper.first[at] = lower.last[at] + 1
+        return Boxes(*map(np.concatenate, zip(lower, upper, strict=True)))
+
+
+@dataclass(frozen=True)
+class CutOffSearch:
+    """`block_of` is each known group's block, or -1 for a group with no rows."""
+
+    rules: RuleSet
+    goal: Goal
+    cut_offs: CutOffs
+    windows: list[RateWindow]
+    block_of: Array
+
+    @classmethod
+    def of(cls, rules: RuleSet, goal: Goal) -> "CutOffSearch | None":
+        """Return None if the rules or the limits are of another kind."""
+        known, block_of = rules.membership.known, np.full(rules.n_known, -1)
+        block_of[known] = rules.blocks
+        if rules.shape[1:3] != (1, 2) or (block_of[known] != rules.blocks).any():
+            return None
+        costs = rules.costs(rules.unpriced.rule)
+        cut_offs = CutOffs.of(rules, costs[:, 0] - costs[:, 1])
+        windows = rate_windows(rules, goal, cut_offs.selected[:, :2], cut_offs.blocks)
+        return (
+            None if windows is None else cls(rules, goal, cut_offs, windows, block_of)
+        )
+
+    def improve(
+        self, best: Candidate, enough: float = -np.inf
+    ) -> tuple[Candidate, bool]:
+        """Return a better rule if one is found, and whether it is surely the best.
+
+        The search stops at a loss of `enough`.
+        """
+        goal, loss = replace(self.goal, enough=enough), self.rules.selection.loss
+        # F1 is not linear, so it is made so around the best rule until that stays.
+        while True:
+            costs = loss.costs(best.result.confusion)
+            point, is_exact = self._search(goal, costs[:, 1] - costs[:, 0], best)
+            if point is not None:
+                best = best_of(goal, best, self.rules.evaluate(self._rule(point)))
+            if np.allclose(loss.costs(best.result.confusion), costs, 0, TOLERANCE):
+                return best, is_exact
+
+    def _rule(self, point: Array) -> Array:
+        shifts = self.cut_offs.values[point]
+        mean = np.average(shifts, weights=np.bincount(self.rules.blocks))
+        by_group = np.append(shifts, mean)[self.block_of, None, None, None]
+        return self.rules.unpriced.rule + by_group * self.rules.against(1)
+
+    def _search(
+        self, goal: Goal, costs: Array, best: Candidate
+    ) -> tuple[Array | None, bool]:
+        """Return cut-offs that beat `best`, for `costs` of selecting each true class."""
+        rules, starts = self.rules, self.cut_offs.starts
+        row_cost = np.abs(costs).min() * rules.weights[-2:].sum() / len(rules.blocks)
+        row_cost = row_cost or rules.weights.mean() * SLACK
+        values = self.cut_offs.selected[:, -2:] @ costs / row_cost
+        least = RangeMinimum(values.round(6), np.diff(starts).max())
+        found, to_beat, ceiling, is_exact = None, best.cost(goal), np.inf, True
+        if goal.is_within(to_beat):
+            ceiling = best.result.confusion[:, 1] @ costs / row_cost
+        levels = np.tile([-FAR, FAR], (1, len(self.windows), 1))
+        boxes = Boxes(starts[None, :-1].copy(), starts[None, 1:] - 1, levels)
+        for _ in range(_MAX_ROUNDS):
+            boxes = boxes.trimmed(self.windows)
+            points = least(boxes.first, boxes.last)
+            bounds = values[points].sum(axis=1).round(6)
+            n_open = np.count_nonzero(bounds < ceiling - _LEAST_SAVING)
+            if not n_open or to_beat <= rounded(goal.loss_cost(-np.inf)):
+                return found, is_exact
+            is_exact &= n_open <= _MAX_BOXES
+            # Highest bound first: of rules that are all good enough, that one owes
+            # least to luck.
+            kept = np.argsort(bounds, kind="stable")[: min(n_open, _MAX_BOXES)][::-1]
+            boxes, points, bounds = boxes.take(kept), points[kept], bounds[kept]
+            reached = rounded(
+                goal.cost(rules.evaluate_counts(self.cut_offs.counts(points)))
+            )
+            if reached.min() < to_beat:
+                found, to_beat = points[reached.argmin()], reached.min()
+            done = goal.is_within(reached)
+            ceiling = bounds[done].min(initial=ceiling)
+            left = ~done & (boxes.first < boxes.last).any(axis=1)
+            boxes = boxes.take(left).halves(self.windows, points[left])
+        return found, False

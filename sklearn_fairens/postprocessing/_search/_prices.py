@@ -1,0 +1,114 @@
+"""The prices on the rates that give the least loss within the limits.
+
+The smooth problem is solved several times, each from the last result and at a lower
+temperature. As the soft counts equal the true ones where each solution begins, that
+closes in on the problem itself. Exact searches along lines take the last few rows.
+"""
+
+import numpy as np
+
+from ..._selection._goal import Goal, Objective
+from ..._utils._typing import Array
+from ._line import best_on_line
+from ._rules import Candidate, RuleSet, best_of
+from ._smooth_problem import LeastShare, SmoothProblem
+from ._soft_counts import SoftCounts
+
+MAX_RATES = 600
+# At first as many rows are split as get an unusual decision, but at most a third of all.
+# Then a third as many each time, twice. A few for each block are always left.
+_MOST_NEAR_SHARE, _COOLING, _COOLING_STAGES, _NEAR_PER_BLOCK = 1 / 3, 3, 2, 2
+_LEAST_NEAR_ROWS = 15
+_MAX_STAGES = 9
+# A rule within the limits is kept if it costs no more than this over the last solution,
+# as a share of the loss's range.
+_CLOSE_ENOUGH = 3e-4
+# A line is followed until this many rows have changed.
+_LINE_ROWS = 300
+# The lines of single prices are a last resort, so their number is capped.
+_MAX_LINES = 100
+
+
+def check_size(rules: RuleSet) -> None:
+    """Raise if there are too many rates to price."""
+    n_rates = sum(m.linearize().rates.size for m in rules.measurements.values())
+    if n_rates > MAX_RATES:
+        raise ValueError(
+            f"The limits constrain {n_rates} rates (groups times classes), and the "
+            f"most is {MAX_RATES}. Merge groups, set min_share or pos_label, or limit "
+            "each attribute on its own with by."
+        )
+
+
+def best_prices(
+    rules: RuleSet, goal: Goal, start: Candidate, least: LeastShare | None = None
+) -> Candidate:
+    """Return the best priced rule that is found from `start`."""
+    n_rows, at, best = len(start.decisions), start, start
+    n_unusual = n_rows - np.bincount(start.decisions).max()
+    at_first = min(n_unusual, _MOST_NEAR_SHARE * n_rows)
+    aims = {o: most for o, most in goal.ceilings.items() if np.isfinite(most)}
+    for stage in range(_MAX_STAGES):
+        n_near = at_first / _COOLING ** min(stage, _COOLING_STAGES)
+        n_near = max(n_near, _LEAST_NEAR_ROWS + _NEAR_PER_BLOCK * rules.n_blocks)
+        n_near = min(n_near, _MOST_NEAR_SHARE * n_rows)
+        soft = SoftCounts.of(rules, at, _directions(rules, at), n_near)
+        prices = SmoothProblem(rules, soft, aims, least, n_near / n_rows).solve()
+        at = rules.evaluate(soft.rule(prices))
+        best = best_of(goal, best, at)
+        if stage < _COOLING_STAGES:
+            continue
+        back = soft.start.rule - at.rule
+        best = best_on_line(rules, goal, at, back, _LINE_ROWS, incumbent=best)
+        if best.cost(goal) <= goal.loss_cost(at.result.loss) + _CLOSE_ENOUGH:
+            return best
+        aims = _further_inside(aims, goal, at)
+    return best_of(goal, best, _one_price_at_a_time(rules, goal, at))
+
+
+def _directions(rules: RuleSet, at: Candidate) -> Array:
+    """Return what one unit of a price adds to a rule: each class's, then each rate's."""
+    directions = [rules.against(k) for k in range(1, rules.n_classes)]
+    for objective, measured in rules.measurements.items():
+        linear = measured.of(at.decisions[None]).linearize()
+        shares, n_groups = rules.cell_shares[objective], linear.rates.shape[-1]
+        in_group = linear.groups == np.arange(n_groups)[:, None]
+        by_rate = linear.rates.reshape(-1, n_groups)
+        for pick, rates in zip(np.eye(len(by_rate)), by_rate, strict=True):
+            prices = np.repeat(pick, n_groups).reshape(linear.rates.shape)
+            costs = linear.costs(prices, rules.selection.rows)
+            directions += [
+                np.tensordot(shares[:, own], costs[own], 1).reshape(rules.shape)
+                for own in in_group[np.isfinite(rates)]
+            ]
+    return np.array(directions)
+
+
+def _further_inside(
+    aims: dict[Objective, float], goal: Goal, missed: Candidate
+) -> dict[Objective, float]:
+    """Tighten each aim by half its miss, up to half the room within its limit."""
+    reached = dict(
+        zip(goal.objectives, missed.result.evaluations.unfairness, strict=True)
+    )
+    tighter = {}
+    for objective, aim in aims.items():
+        most = goal.ceilings[objective]
+        room = missed.result.measurements[objective].room(most)
+        # A quota from both sides has no inside.
+        room *= objective not in missed.result.selection.tolerances
+        miss = max(reached[objective] - most, 0)
+        tighter[objective] = max(aim - miss / 2, most - room / 2)
+    return tighter
+
+
+def _one_price_at_a_time(rules: RuleSet, goal: Goal, at: Candidate) -> Candidate:
+    """Move single prices, exactly, until the limits are met or none helps."""
+    directions, n_idle = _directions(rules, at), 0
+    for line in range(_MAX_LINES):
+        if at.meets(goal) or n_idle == len(directions):
+            break
+        direction = directions[line % len(directions)]
+        before, at = at, best_on_line(rules, goal, at, direction, _LINE_ROWS)
+        n_idle = n_idle + 1 if at is before else 0
+    return at

@@ -1,0 +1,201 @@
+"""The problem of the least loss within limits, on soft counts.
+
+    minimise    loss(counts(prices))
+    subject to  low(level) <= rate(counts(prices)) <= high(level)  for each group's rate
+                value(counts(prices)) <= bound                     for any other limit
+
+A limit on a gap puts all groups' rates in a window, and the free `level` says where
+that lies. SciPy's SLSQP solves this for the prices and the levels.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+
+from ..._selection._goal import Objective
+from ..._selection._loss import unit_costs
+from ..._utils._typing import Array
+from ...criteria._gaps import GapMeasurement
+from ._rules import RuleSet
+from ._soft_counts import SoftCounts
+
+# The most that a price may move, in temperatures. Further on, other rows are near a tie
+# than those that the soft counts rest on.
+_REACH = 5.0
+# The soft counts are only a guide, so a rough solution will do.
+_MAX_ITERATIONS, _TOLERANCE = 15, 3e-3
+# What breaking an inequality costs, in ranking the points that were tried.
+_PENALTY = 100
+# An inequality that barely answers the prices is scaled as if it had this share of the
+# usual answer.
+_LEAST_ANSWER = 0.01
+# For derivatives of the loss and the rates, which are smooth functions of the counts.
+_STEP = 1e-5
+
+
+class LeastShare(NamedTuple):
+    """At least this `share` of the rows must get the `decision`."""
+
+    decision: int
+    share: float
+
+
+class Inequalities(NamedTuple):
+    """``constant + on_figures @ figures + on_levels @ levels >= 0``."""
+
+    constant: Array
+    on_figures: Array
+    on_levels: Array
+
+
+@dataclass
+class SmoothProblem:
+    """`aims` are the most unfairness for each objective that is limited."""
+
+    rules: RuleSet
+    soft: SoftCounts
+    aims: Mapping[Objective, float]
+    least: LeastShare | None
+    near_share: float
+
+    def solve(self) -> Array:
+        """Return the best prices that were tried."""
+        prices = np.zeros(self.soft.n_prices)
+        if not len(prices):
+            return prices
+        (constant, on_figures, on_levels), levels = self._scaled(prices)
+        tried = []
+
+        def values(point: Array) -> Array:
+            own, levels = np.split(point, [len(prices)])
+            figures = np.nan_to_num(self._figures(self.soft.at(own))[:, 0])
+            found = constant + on_figures @ figures + on_levels @ levels
+            found = np.concatenate([found, _REACH - own, _REACH + own])
+            broken = np.maximum(-found[1:] - _TOLERANCE, 0).sum()
+            tried.append((found[0] + _PENALTY * broken, len(tried), own.copy()))
+            return found
+
+        def slopes(point: Array) -> Array:
+            by_price = on_figures @ np.nan_to_num(self._slopes(point[: len(prices)]))
+            reach = np.eye(len(prices), len(point))
+            return np.vstack([np.hstack([by_price, on_levels]), -reach, reach])
+
+        value, slope = _Last(values), _Last(slopes)
+        # Its status is not read: wherever it stops, the rule is measured on the rows.
+        minimize(
+            lambda point: value(point)[0],
+            np.append(prices, levels),
+            jac=lambda point: slope(point)[0].copy(),
+            constraints={
+                "type": "ineq",
+                "fun": lambda point: value(point)[1:],
+                "jac": lambda point: slope(point)[1:],
+            },
+            method="SLSQP",
+            options={"maxiter": _MAX_ITERATIONS, "ftol": _TOLERANCE},
+        )
+        return min(tried)[-1]
+
+    def _figures(self, counts: Array) -> Array:
+        """Return the loss and all that is limited, as (figure, variant of the counts)."""
+        confusion, outcomes = self.rules.outcomes(counts)
+        figures = [self.rules.selection.loss(confusion)]
+        if self.least is not None:
+            given = confusion[..., self.least.decision].sum(axis=-1)
+            figures.append(given / confusion[0].sum())
+        for objective in self.aims:
+            measured, own = self.rules.measurements[objective], outcomes[objective]
+            if isinstance(measured, GapMeasurement):
+                rates = np.moveaxis(measured.rates(own), 1, -1)
+                figures.append(rates.reshape(-1, len(confusion)))
+            else:
+                figures.append(objective.oriented(measured.of_outcomes(own)))
+        return np.vstack(figures)
+
+    def _slopes(self, prices: Array) -> Array:
+        counts = self.soft.at(prices)
+        moved = counts + _STEP * self.soft.derivatives(prices)
+        figures = self._figures(np.concatenate([counts, moved], axis=1))
+        return (figures[:, 1:] - figures[:, :1]) / _STEP
+
+    def _inequalities(self) -> Inequalities:
+        """Return the limits on `_figures`, after a first row that is the loss itself."""
+
+        def plain(constant: float, sign: int) -> Inequalities:
+            return Inequalities(
+                np.full(1, constant), sign * np.eye(1), np.empty((1, 0))
+            )
+
+        parts = [plain(0, 1)] + ([plain(-self.least.share, 1)] if self.least else [])
+        for objective, most in self.aims.items():
+            measured = self.rules.measurements[objective]
+            if not isinstance(measured, GapMeasurement):
+                parts.append(plain(most, -1))
+                continue
+            each = np.eye(len(measured.groups.levels))
+            window = measured.window(
+                objective.oriented(most), objective.higher_is_better
+            )
+            low_slope, low, high_slope, high = (
+                part * each.diagonal() for part in window
+            )
+            parts += [
+                Inequalities(
+                    np.append(high, -low),
+                    np.vstack([-each, each]),
+                    np.append(high_slope, -low_slope)[:, None],
+                )
+            ] * (len(measured.criterion._rates) * len(measured.rows.positives))
+        constants, on_figures, on_levels = zip(*parts, strict=True)
+        return Inequalities(
+            np.concatenate(constants), block_diag(*on_figures), block_diag(*on_levels)
+        )
+
+    def _scaled(self, prices: Array) -> tuple[Inequalities, Array]:
+        """Return inequalities that a unit of any variable changes by about 1.
+
+        Those on undefined rates are dropped. Levels to start from come second.
+        """
+        constant, on_figures, on_levels = self._inequalities()
+        figures = self._figures(self.soft.at(prices))[:, 0]
+        defined = np.abs(on_figures) @ np.isnan(figures) == 0
+        constant, on_figures, on_levels = (
+            part[defined] for part in (constant, on_figures, on_levels)
+        )
+        values = constant + on_figures @ np.nan_to_num(figures)
+        constant[0] -= values[0]
+        scales = np.linalg.norm(
+            on_figures @ np.nan_to_num(self._slopes(prices)), axis=1
+        )
+        scales = np.maximum(scales, _LEAST_ANSWER * (np.median(scales) or 1))
+        scales[0] = self._loss_curvature()
+        on_levels = on_levels[:, on_levels.any(axis=0)] / scales[:, None]
+        on_levels /= np.abs(on_levels).max(axis=0)
+        # Each level starts where its window is as far from the rates on either side.
+        levels = np.linalg.lstsq(on_levels, -values / scales)[0]
+        return Inequalities(
+            constant / scales, on_figures / scales[:, None], on_levels
+        ), levels
+
+    def _loss_curvature(self) -> float:
+        """Return about how much the loss rises with the square of a price."""
+        loss, confusion = self.rules.selection.loss, self.soft.start.result.confusion
+        mistake = np.ptp(loss.costs(confusion)) / np.ptp(unit_costs(loss, confusion))
+        # The softmax's slope at a tie is a quarter.
+        return mistake * self.soft.temperature * self.near_share / 4
+
+
+class _Last:
+    """Keeps a function's last result, as SLSQP asks for each in two parts."""
+
+    def __init__(self, function: Callable[[Array], Array]) -> None:
+        self.function, self.point, self.result = function, b"", np.empty(0)
+
+    def __call__(self, point: Array) -> Array:
+        if point.tobytes() != self.point:
+            self.point, self.result = point.tobytes(), self.function(point)
+        return self.result

@@ -1,0 +1,118 @@
+"""What a limit rules out of a box of cut-offs; see `_cut_offs`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..._selection._goal import Goal
+from ..._utils._typing import Array
+from ...criteria._counts import divide_or_zero
+from ...criteria._groups import Groups
+from ...criteria._on_rates import RateMeasurement, Window
+from ._rules import RuleSet
+
+# Rates and levels this close count as equal. The rules themselves are judged exactly.
+SLACK = 1e-9
+# Stands for no end of a level; a ratio can put one far outside the rates' own range.
+FAR = 1e6
+
+
+@dataclass(frozen=True)
+class RateWindow:
+    """One limited rate, which rises as more are selected, and its limit's window.
+
+    A group's rate is its entry of `offsets`, plus the `terms` of its blocks' cut-offs.
+    `members` (block, group) marks those blocks, and `blocks` gives each cut-off's. A
+    rate that falls is negated, with its window and its level.
+    """
+
+    terms: Array
+    blocks: Array
+    members: Array
+    offsets: Array
+    window: Window
+
+    def rates(self, points: Array) -> Array:
+        """Return the rates (point, group) for cut-offs (point, block)."""
+        return self.terms[points] @ self.members + self.offsets
+
+    def levels(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """Return the least and most level at which each group can be in the window.
+
+        The groups' rates can be anything from `low` to `high`.
+        """
+        window = self.window
+        if not window.high_slope.any():
+            return np.zeros(len(low)), np.zeros(len(low))
+        least = (low - window.high) / window.high_slope
+        most = (high - window.low) / np.maximum(window.low_slope, 1 / FAR)
+        return least.max(axis=1), most.min(axis=1)
+
+    def trim(self, first: Array, last: Array, levels: Array) -> None:
+        """Narrow, in place, ranges of cut-offs (box, block) and of levels (box, end)."""
+        low, high, window = self.rates(first), self.rates(last), self.window
+        least, most = self.levels(low, high)
+        levels[:, 0] = np.maximum(levels[:, 0], least)
+        levels[:, 1] = np.minimum(levels[:, 1], most)
+        # A block may use up all the room that its group has.
+        rise = self._by_block(window.high_slope * levels[:, 1:] + window.high - low)
+        fall = self._by_block(high - window.low_slope * levels[:, :1] - window.low)
+        ordered, lifts = self._ordered
+        highest, lowest = self.terms[first] + rise, self.terms[last] - fall
+        np.maximum(first, ordered.searchsorted(lowest + lifts), out=first)
+        np.minimum(last, ordered.searchsorted(highest + lifts, "right") - 1, out=last)
+
+    def _by_block(self, room: Array) -> Array:
+        room = np.clip(room, -FAR, FAR) @ self.members.T + SLACK
+        return np.where(self.members.any(axis=1), room, FAR)
+
+    @cached_property
+    def _ordered(self) -> tuple[Array, Array]:
+        """The terms, with each block's lifted above the last one's, and those lifts."""
+        lifts = np.arange(len(self.members)) * (np.ptp(self.terms) + 1)
+        # The negative weights of check rows make terms dip.
+        return np.maximum.accumulate(self.terms + lifts[self.blocks]), lifts
+
+
+def rate_windows(
+    rules: RuleSet, goal: Goal, selected: Array, blocks: Array
+) -> list[RateWindow] | None:
+    """Return the limited rates, or None unless each moves one way with the cut-offs.
+
+    `selected` (cut-off, true class) is the weight above each cut-off of `blocks`.
+    """
+    nobody, found = np.zeros((1, len(rules.blocks)), np.intp), []
+    for objective, most in goal.ceilings.items():
+        measured = rules.measurements[objective].of(nobody)
+        if not _has_fixed_denominators(measured):
+            return None
+        most += rules.selection.tolerances.get(objective, 0)
+        window = measured.window(objective.oriented(most), objective.higher_is_better)
+        linear, cells = measured.linearize(), rules.block_cells[objective]
+        counted, cells = cells < len(linear.groups), cells % len(linear.groups)
+        for i, (rates,) in enumerate(linear.rates):
+            compared = np.flatnonzero(np.isfinite(rates))
+            # Under these prices, a row's cost is what it adds to its group's rate.
+            prices = np.zeros(linear.rates.shape)
+            prices[i] = divide_or_zero(1, linear.shares[i] * measured.confusion.sum())
+            slopes = np.diff(linear.costs(prices, measured.rows))[cells, :, 0]
+            falls = (slopes < 0).any()
+            if not len(compared) or (falls and (slopes > 0).any()):
+                return None
+            own = Window(*((part * np.ones(len(rates)))[compared] for part in window))
+            if falls:
+                own = Window(own.high_slope, -own.high, own.low_slope, -own.low)
+            members = (linear.groups[cells, None] == compared) & counted[:, None]
+            terms = (selected * np.abs(slopes)[blocks]).sum(axis=1)
+            offsets = rates[compared] * (-1 if falls else 1)
+            found.append(RateWindow(terms, blocks, members * 1.0, offsets, own))
+    return found
+
+
+def _has_fixed_denominators(measured: RateMeasurement) -> bool:
+    """Tell whether the rates are plain groups', and linear in the decisions."""
+    denominators = (rate._factors[1] for rate in measured.criterion._rates)
+    return isinstance(measured.groups, Groups) and not any(
+        np.diff(factors).any() for factors in denominators
+    )
