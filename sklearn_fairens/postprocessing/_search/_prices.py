@@ -1,8 +1,8 @@
 """The prices on the rates that give the least loss within the limits.
 
-The smooth problem is solved several times, each from the last result and at a lower
-temperature. As the soft counts equal the true ones where each solution begins, that
-closes in on the problem itself. Exact searches along lines take the last few rows.
+The smooth problem is solved in rounds, each from the last one's result. First the
+temperature falls. Then the soft counts are anchored to the true ones, and the aims move
+inside any limit that is still missed. Exact searches along lines take the last rows.
 """
 
 import numpy as np
@@ -12,14 +12,17 @@ from ..._utils._typing import Array
 from ._line import best_on_line
 from ._rules import Candidate, RuleSet, best_of
 from ._smooth_problem import LeastShare, SmoothProblem
-from ._soft_counts import SoftCounts
+from ._soft_counts import SoftCounts, temperature_for
 
 MAX_RATES = 600
-# At first as many rows are split as get an unusual decision, but at most a third of all.
-# Then a third as many each time, twice. A few for each block are always left.
-_MOST_NEAR_SHARE, _COOLING, _COOLING_STAGES, _NEAR_PER_BLOCK = 1 / 3, 3, 2, 2
-_LEAST_NEAR_ROWS = 15
-_MAX_STAGES = 9
+# At first as many rows are split as get an unusual decision, but at most a third of
+# all. At last a ninth of that: fewer would let the prices fit single rows.
+_MOST_NEAR_SHARE, _LAST_NEAR_SHARE = 1 / 3, 1 / 9
+# A rate's answer to a price rests on at least so many rows.
+_LEAST_NEAR_ROWS, _NEAR_PER_BLOCK = 15, 2
+# Cooled by this factor, the last solution is still within a round's reach.
+_COOLING = 3
+_MAX_COOLING_ROUNDS, _MAX_ANCHORED_ROUNDS = 6, 6
 # A rule within the limits is kept if it costs no more than this over the last solution,
 # as a share of the loss's range.
 _CLOSE_ENOUGH = 3e-4
@@ -44,26 +47,42 @@ def best_prices(
     rules: RuleSet, goal: Goal, start: Candidate, least: LeastShare | None = None
 ) -> Candidate:
     """Return the best priced rule that is found from `start`."""
-    n_rows, at, best = len(start.decisions), start, start
-    n_unusual = n_rows - np.bincount(start.decisions).max()
-    at_first = min(n_unusual, _MOST_NEAR_SHARE * n_rows)
     aims = {o: most for o, most in goal.ceilings.items() if np.isfinite(most)}
-    for stage in range(_MAX_STAGES):
-        n_near = at_first / _COOLING ** min(stage, _COOLING_STAGES)
-        n_near = max(n_near, _LEAST_NEAR_ROWS + _NEAR_PER_BLOCK * rules.n_blocks)
-        n_near = min(n_near, _MOST_NEAR_SHARE * n_rows)
-        soft = SoftCounts.of(rules, at, _directions(rules, at), n_near)
-        prices = SmoothProblem(rules, soft, aims, least, n_near / n_rows).solve()
-        at = rules.evaluate(soft.rule(prices))
+
+    def solve(at: Candidate, temperature: float, anchored: bool) -> Candidate:
+        soft = SoftCounts.of(rules, at, _directions(rules, at), temperature, anchored)
+        return rules.evaluate(soft.rule(SmoothProblem(rules, soft, aims, least).solve()))
+
+    at_first, at_last = _near_rows(rules, start)
+    before = at = best = start
+    temperature = temperature_for(rules.costs(start.rule), at_first)
+    for _ in range(_MAX_COOLING_ROUNDS):
+        before, at = at, solve(at, temperature, anchored=False)
+        coldest = temperature_for(rules.costs(at.rule), at_last)
+        # Tied scores would make `coldest` next to 0 at once.
+        temperature = max(temperature / _COOLING, coldest)
+        if temperature == coldest:
+            break
+
+    for _ in range(_MAX_ANCHORED_ROUNDS):
+        before, at = at, solve(at, temperature, anchored=True)
         best = best_of(goal, best, at)
-        if stage < _COOLING_STAGES:
-            continue
-        back = soft.start.rule - at.rule
-        best = best_on_line(rules, goal, at, back, _LINE_ROWS, incumbent=best)
+        for direction in before.rule - at.rule, rules.against(1):
+            best = best_on_line(rules, goal, at, direction, _LINE_ROWS, incumbent=best)
         if best.cost(goal) <= goal.loss_cost(at.result.loss) + _CLOSE_ENOUGH:
             return best
         aims = _further_inside(aims, goal, at)
-    return best_of(goal, best, _one_price_at_a_time(rules, goal, at))
+    best = best_of(goal, best, _one_price_at_a_time(rules, goal, at))
+    return best_on_line(rules, goal, at, rules.against(1), incumbent=best)
+
+
+def _near_rows(rules: RuleSet, start: Candidate) -> Array:
+    """Return how many rows are split among the classes at first, and at last."""
+    n_rows = len(start.decisions)
+    n_unusual = n_rows - np.bincount(start.decisions).max()
+    fewest = _LEAST_NEAR_ROWS + _NEAR_PER_BLOCK * rules.n_blocks
+    most = _MOST_NEAR_SHARE * n_rows
+    return np.clip(min(n_unusual, most) * np.array([1, _LAST_NEAR_SHARE]), fewest, most)
 
 
 def _directions(rules: RuleSet, at: Candidate) -> Array:

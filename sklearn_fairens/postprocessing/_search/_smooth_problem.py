@@ -60,7 +60,6 @@ class SmoothProblem:
     soft: SoftCounts
     aims: Mapping[Objective, float]
     least: LeastShare | None
-    near_share: float
 
     def solve(self) -> Array:
         """Return the best prices that were tried."""
@@ -168,11 +167,11 @@ class SmoothProblem:
         )
         values = constant + on_figures @ np.nan_to_num(figures)
         constant[0] -= values[0]
-        scales = np.linalg.norm(
+        answers = np.linalg.norm(
             on_figures @ np.nan_to_num(self._slopes(prices)), axis=1
         )
-        scales = np.maximum(scales, _LEAST_ANSWER * (np.median(scales) or 1))
-        scales[0] = self._loss_curvature()
+        scales = np.maximum(answers, _LEAST_ANSWER * (np.median(answers[1:]) or 1))
+        scales[0] = max(answers[0], self._loss_curvature())
         on_levels = on_levels[:, on_levels.any(axis=0)] / scales[:, None]
         on_levels /= np.abs(on_levels).max(axis=0)
         # Each level starts where its window is as far from the rates on either side.
@@ -186,7 +185,7 @@ class SmoothProblem:
         loss, confusion = self.rules.selection.loss, self.soft.start.result.confusion
         mistake = np.ptp(loss.costs(confusion)) / np.ptp(unit_costs(loss, confusion))
         # The softmax's slope at a tie is a quarter.
-        return mistake * self.soft.temperature * self.near_share / 4
+        return mistake * self.soft.temperature * self.soft.near_share / 4
 
 
 class _Last:

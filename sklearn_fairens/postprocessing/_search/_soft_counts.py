@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from ..._utils._ties import rounded
 from ..._utils._typing import Array
@@ -32,7 +33,7 @@ _LEAST_SCALE = 0.01
 
 @dataclass(frozen=True)
 class SoftCounts:
-    """Counts that are those of the rule `start` where all prices are 0.
+    """Counts that are `counts` where all prices are 0, as for the rule `start`.
 
     For a sample of rows, `leads` (row, class) say by how many temperatures each class
     is preferred to the first, and `slopes` (row, class, price) what each price adds to
@@ -50,36 +51,44 @@ class SoftCounts:
     directions: Array
     shrinks: Array
     temperature: float
+    near_share: float
 
     @classmethod
     def of(
-        cls, rules: RuleSet, start: Candidate, directions: Array, n_near: float
+        cls,
+        rules: RuleSet,
+        start: Candidate,
+        directions: Array,
+        temperature: float,
+        anchored: bool,
     ) -> "SoftCounts":
-        """Choose the temperature at which about `n_near` rows are split."""
+        """If `anchored`, the counts at `start` are its true ones; only changes are soft."""
         costs = rules.costs(start.rule)
-        margins = _margins(costs)
-        temperature = _temperature(margins, n_near)
+        margins = _margins(costs) / temperature
         size = min(_MAX_ROWS, _MAX_CELLS // (len(directions) * rules.n_classes))
-        rows, stands_for = _sample(rules, margins / temperature, size)
-        near = _near_weights(margins[rows] / temperature, stands_for)
+        rows, stands_for = _sample(rules, margins, size)
+        near = _near_weights(margins[rows], stands_for)
 
         flat = np.moveaxis(directions, 0, -1).reshape(rules.matrix.shape[1], -1)
         added = (rules.matrix[rows] @ flat).reshape(len(rows), rules.n_classes, -1)
         leads, slopes = costs[rows, :1] - costs[rows, 1:], added[:, :1] - added[:, 1:]
         # Scaling a rule changes no decision, but it would lower the soft loss.
-        weighted = near[:, None] * leads
-        shrinks = np.tensordot(weighted, slopes, 2) / (np.vdot(weighted, leads) or 1)
+        weighted = near[:, None] * (leads - np.average(leads, axis=0, weights=near))
+        shrinks = np.tensordot(weighted, slopes, 2) / max(np.vdot(weighted, leads), temperature**2)
         slopes = slopes - leads[..., None] * shrinks
         mixing = _whitening(slopes, near)
         return cls(
             start,
-            rules.block_counts(start.decisions),
+            rules.block_counts(start.decisions)
+            if anchored
+            else _soft_block_counts(rules, costs / temperature),
             leads / temperature,
             np.tensordot(slopes, mixing, 1),
             _adder(rules, rows, stands_for),
             temperature * np.tensordot(mixing.T, directions, 1),
             temperature * shrinks @ mixing,
             temperature,
+            float(np.average(_nearness(margins[rows]), weights=stands_for)),
         )
 
     @property
@@ -123,6 +132,15 @@ class SoftCounts:
         return sums.transpose(0, 3, 1, 2)
 
 
+def _soft_block_counts(rules: RuleSet, costs: Array) -> Array:
+    shares = softmax(-costs.T.copy(), axis=0)
+    by_true = [
+        [np.bincount(rules.blocks, weights * own, rules.n_blocks) for own in shares]
+        for weights in rules.weights
+    ]
+    return np.transpose(by_true, (2, 0, 1))
+
+
 def _margins(costs: Array) -> Array:
     """Return by how much each row's decision beats the next best."""
     if costs.shape[1] == 2:
@@ -137,11 +155,12 @@ def _nearness(margins: Array) -> Array:
     return 4 * odds / (1 + odds) ** 2
 
 
-def _temperature(margins: Array, n_near: float) -> float:
+def temperature_for(costs: Array, n_near: float) -> float:
     """Return the temperature at which the rows' nearness adds up to about `n_near`.
 
     A fixed one would blur a rare class's few high scores into the mass of low ones.
     """
+    margins = _margins(costs)
     ends = np.unique(np.geomspace(1, len(margins), 100).astype(int))
     sizes = np.diff(ends, prepend=0)
     # Each stretch of the sorted rows counts as its middle one.

@@ -33,7 +33,7 @@ import numpy as np
 from ..._selection._goal import Goal
 from ...criteria._overall import Overall
 from ._cut_offs import CutOffSearch
-from ._line import TIE, best_on_line
+from ._line import best_on_line
 from ._prices import best_prices, check_size
 from ._rules import Candidate, RuleSet, best_of
 from ._smooth_problem import LeastShare
@@ -69,7 +69,8 @@ class RuleSolver:
         found = _least_expected_loss(rules.expected, goal, quotas, plain)
         if rules.expected is rules:
             return found
-        best = best_of(goal, rules.evaluate(found.rule), plain)
+        best = rules.evaluate(found.rule)
+        best = best_of(goal, best, plain)
         best = _best_common_cut_off(rules, goal, best)
         if search := CutOffSearch.of(rules, goal):
             enough = plain.result.loss if plain.meets(quotas) else -np.inf
@@ -116,8 +117,6 @@ def _least_expected_loss(
             break
         found = best_prices(rules, goal, start, least)
         best = best_of(goal, best, found)
-        if found.meets(goal) and not found.result.evaluations.constant:
-            break
     return _best_common_cut_off(rules, goal, best)
 
 
@@ -143,7 +142,7 @@ def _starts(
     behind = np.sort(costs[:, rare] - costs[:, 1 - rare])
     n_given = max(2 * n_given, fewest)
     while n_given < n_rows:
-        shift = behind[n_given - 1] + TIE
+        shift = behind[n_given]
         start = rules.evaluate(plain.rule - shift * rules.against(rare))
         if start.meets(quotas):
             yield start, LeastShare(rare, n_given / n_rows)
