@@ -18,7 +18,6 @@ from .._selection._problem import SelectionProblem
 from .._selection._splits import CrossFitting
 from .._selection._splitters import hold_out
 from .._sensitive import Attribute, Attributes, blinded, missing_rows, take_rows
-from .._utils._sampling import representative_rows
 from .._utils._typing import Array, Estimator, Table
 from ._calibration import Calibration, labelled_sample, warn_of_reversed_score
 from ._groups import (
@@ -29,14 +28,12 @@ from ._groups import (
     fit_pooled_group_models,
 )
 from ._model import JointModel, Membership
+from ._overfitting import barely_overfit
 from ._roles import Roles
 from ._scores import ScoreModel, stand_ins
 
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
-# Models whose squared error is at most this much lower on their training rows than on
-# others are measured on those too. This many rows show it.
-_MAX_OPTIMISM, _COMPARED_ROWS = 0.05, 5000
 
 
 @dataclass(frozen=True)
@@ -97,8 +94,8 @@ class Fitting:
         scores = self._score_models(folds, rows)
         groups = self._group_models(folds, rows, estimated) if estimated.any() else []
 
-        own_scores = is_frozen(self.decider.estimator) or self._generalise(
-            scores, folds
+        own_scores = is_frozen(self.decider.estimator) or barely_overfit(
+            scores, folds, X, self.truth, self.sample_weight
         )
         if own_scores and not groups:
             folds = _unsplit(np.unique(folds.rows))
@@ -182,28 +179,6 @@ class Fitting:
             delayed(fit)(estimator, self.X, groups, self.truth, n_classes, weights, t)
             for t in trains
         )
-
-    def _generalise(self, scores: list[ScoreModel], folds: CrossFitting) -> bool:
-        """Tell whether the folds' models fit their own rows hardly better than others.
-
-        Their mean can then be measured on all rows. That matters for shallow trees,
-        whose few distinct scores differ from fold to fold.
-        """
-        rows = np.unique(folds.rows[: folds.n_tested])
-        rows = rows[representative_rows(_COMPARED_ROWS, self.truth[rows])]
-        X, labels = take_rows(self.X, rows), np.eye(len(self.classes))[self.truth[rows]]
-        errors = np.array([((m.probabilities(X) - labels) ** 2).sum(1) for m in scores])
-        seen = np.array([np.isin(rows, train) for train, _ in folds.splits])
-        # Each row is compared with itself, so only rows of both kinds count.
-        both = seen.any(axis=0) & ~seen.all(axis=0)
-        weights = both * (1 if self.sample_weight is None else self.sample_weight[rows])
-        if not weights.any() or not all(m.has_probabilities for m in scores):
-            return False
-        on_own, on_others = (
-            weights @ ((errors * kind).sum(axis=0) / np.maximum(kind.sum(axis=0), 1))
-            for kind in (seen, ~seen)
-        )
-        return bool(on_others - on_own <= _MAX_OPTIMISM * on_others)
 
     def _cross_predict(
         self, model: JointModel, folds: CrossFitting, own_scores: bool

@@ -51,7 +51,9 @@ def best_prices(
 
     def solve(at: Candidate, temperature: float, anchored: bool) -> Candidate:
         soft = SoftCounts.of(rules, at, _directions(rules, at), temperature, anchored)
-        return rules.evaluate(soft.rule(SmoothProblem(rules, soft, aims, least).solve()))
+        return rules.evaluate(
+            soft.rule(SmoothProblem(rules, soft, aims, least).solve())
+        )
 
     at_first, at_last = _near_rows(rules, start)
     before = at = best = start

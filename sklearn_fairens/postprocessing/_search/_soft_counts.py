@@ -74,7 +74,9 @@ class SoftCounts:
         leads, slopes = costs[rows, :1] - costs[rows, 1:], added[:, :1] - added[:, 1:]
         # Scaling a rule changes no decision, but it would lower the soft loss.
         weighted = near[:, None] * (leads - np.average(leads, axis=0, weights=near))
-        shrinks = np.tensordot(weighted, slopes, 2) / max(np.vdot(weighted, leads), temperature**2)
+        shrinks = np.tensordot(weighted, slopes, 2) / max(
+            np.vdot(weighted, leads), temperature**2
+        )
         slopes = slopes - leads[..., None] * shrinks
         mixing = _whitening(slopes, near)
         return cls(
