@@ -196,10 +196,10 @@ class Goal:
         lowest, highest = self.loss_range
         return (reached.loss - lowest) / (highest - lowest)
 
-    def loss_cost(self, loss: Array) -> Array:
+    def loss_cost(self, loss: Array | float) -> Array:
         """Return the cost of a model with this loss, if it is within the limits."""
         if not self.constraints:
-            return self.accuracy_weight * loss
+            return self.accuracy_weight * np.asarray(loss)
         lowest, highest = self.loss_range
         return (np.maximum(loss, self.enough) - lowest) / (highest - lowest)
 

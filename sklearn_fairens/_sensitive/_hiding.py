@@ -33,7 +33,7 @@ class HideColumns(StoresPlainly, TransformerMixin, BaseEstimator):
 
 
 def row_values(X: Table, row: int, positions: Iterable[int]) -> dict[int, Any]:
-    """Return a row's values for `fill_columns`, without its index: that may be an ID."""
+    """Return a row's values for `fill_columns`, but not its index: it may be an ID."""
     one = take_rows(X, np.array([row]))
     one = one.reset_index(drop=True) if isinstance(one, pd.DataFrame) else one
     # A column of an array would keep the rest of the row alive.

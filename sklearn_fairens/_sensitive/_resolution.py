@@ -23,7 +23,7 @@ class Attributes:
     Groups come from `sensitive_features` if it is given, else from X. What is changed
     or hidden is always in X. With neither argument, the attributes are the columns of
     X that the criteria have `named`. X may be None, or a table from `as_table`.
-    With `allow_missing`, an attribute marks its missing rows; strata never may have any.
+    With `allow_missing`, an attribute marks its missing rows; strata may have none.
     """
 
     def __init__(

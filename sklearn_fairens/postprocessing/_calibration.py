@@ -107,8 +107,8 @@ def warn_of_reversed_score(
         error = np.sqrt((1 / n_own + 1 / n_others) / 12)
         if auc < 0.5 - _STANDARD_ERRORS * error:
             warn(
-                f"The score runs the wrong way: the rows of class {classes[position]!r} "
-                f"get lower scores for it than the others (AUC {auc:.2f}), so the rule "
+                f"The score runs the wrong way: rows of class {classes[position]!r} "
+                f"get lower scores for it than others do (AUC {auc:.2f}), so the rule "
                 "can't use it. Check that the labels mean what they did for the model. "
                 "For a FrozenScore, swap the two labels in classes.",
                 ArgumentWarning,

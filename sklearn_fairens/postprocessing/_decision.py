@@ -209,9 +209,9 @@ class FairDecisionClassifier(
             for name in ("predict_proba", "decision_function")
         ):
             raise InvalidParameterError(
-                f"estimator has neither predict_proba nor decision_function: "
-                f"{short_repr(final)}. For a fitted regressor or a native booster, pass "
-                "FrozenScore(model.predict), and for a column FrozenScore('its name')."
+                "estimator has neither predict_proba nor decision_function: "
+                f"{short_repr(final)}. For a fitted regressor or a native booster, "
+                "pass FrozenScore(model.predict), and for a column FrozenScore(name)."
             )
         super()._validate_params()
         if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
@@ -381,7 +381,7 @@ class FairDecisionClassifier(
 
     @cached_property
     def _hidden_(self) -> list[tuple[Any, tuple[int, ...], bool]]:
-        """Each hidden attribute's name and columns, and whether `fit` saw it missing."""
+        """Each hidden attribute's name and columns, and if `fit` saw it missing."""
         attributes, names = self._scored_.attributes, self._scored_.hidden
         hidden = (a for a in attributes if a.name in names)
         return [(a.name, a.positions, a.missing is not None) for a in hidden]
@@ -485,7 +485,9 @@ class FairDecisionClassifier(
 
 def _check_labels_for(constraints: Sequence[Constraint], labelled: bool) -> None:
     for constraint in constraints:
-        if not labelled and getattr(constraint.objective.criterion, "_reads_labels", 0):
+        if not labelled and getattr(
+            constraint.objective.criterion, "_reads_labels", False
+        ):
             raise ValueError(
                 f"{constraint.label} reads the true labels, and y is None. Pass y, or "
                 "limit only the selection rate."

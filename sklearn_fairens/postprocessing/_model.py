@@ -45,7 +45,7 @@ class JointModel:
         return groups * self.calibrated(labels, known)[:, None]
 
     def predict(self, X: Table, labels: Array | None = None) -> "Membership":
-        """Score the rows; `labels` are their `label_probabilities`, if already known."""
+        """Score the rows; `labels` are their `label_probabilities`, if known."""
         folds, known = range(max(1, len(self.groups))), self.known.codes(X)
         labels = self.label_probabilities(X) if labels is None else labels
         groups = np.mean([self.group_probabilities(fold, X) for fold in folds], axis=0)

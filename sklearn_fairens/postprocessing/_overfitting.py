@@ -31,8 +31,8 @@ def barely_overfit(
     rows = rows[representative_rows(_COMPARED_ROWS, truth[rows])]
     seen = np.array([np.isin(rows, train) for train, _ in folds.splits])
     # Each row is compared with itself, so it must be new to some and not to others.
-    weights = seen.any(axis=0) & ~seen.all(axis=0)
-    weights = weights * (1 if sample_weight is None else sample_weight[rows])
+    compared = seen.any(axis=0) & ~seen.all(axis=0)
+    weights = compared * (1 if sample_weight is None else sample_weight[rows])
     if not weights.any():
         return False
     given = np.array([model.probabilities(take_rows(X, rows)) for model in scores])

@@ -86,9 +86,10 @@ class Roles:
         for attribute in self.named:
             if (missing := attribute.missing) is not None:
                 warn(
-                    f"{missing.sum()} row(s) ({missing.mean():.1%}) have missing values "
-                    f"of {in_words(attribute.name)}. They count for the loss and for "
-                    "Overall, but in no group, so the limits on groups say nothing of "
-                    "them. To compare them too, fill in a value such as 'unknown'.",
+                    f"{missing.sum()} row(s) ({missing.mean():.1%}) have missing "
+                    f"values of {in_words(attribute.name)}. They count for the loss "
+                    "and for Overall, but in no group, so the limits on groups say "
+                    "nothing of them. To compare them too, fill in a value such as "
+                    "'unknown'.",
                     SensitiveAttributeWarning,
                 )

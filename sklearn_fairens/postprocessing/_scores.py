@@ -23,7 +23,7 @@ from ._frozen_score import FrozenScore
 
 _MAX_STAND_INS = 16
 # Within this many spreads of its centre, a raw score is read as nearly linear in the
-# log-odds. Further out it is compressed, so that no two scores round to one probability.
+# log-odds. Further out it is compressed, so that no two scores round to a tie.
 _LINEAR_SPREADS = 3.0
 # Enough to compare a model's scores with its own decisions in each class.
 _CHECKED_ROWS = 500

@@ -29,6 +29,7 @@ LIMITS = (
     ("ratio", "least"),
     ("ratio", "difference"),
 )
+GROUP_LIMITS = ("ratio", "difference")
 CRITERIA = {
     "ratio": lambda bound: Ratio("selection_rate") >= bound,
     "difference": lambda bound: Difference("selection_rate") <= bound,

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy import linalg, optimize
+from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -13,7 +13,8 @@ from sklearn_fairens import FairDecisionClassifier
 from sklearn_fairens._utils import _roots
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.ensemble._search import _pairwise
-from sklearn_fairens.postprocessing import _rule, _scores
+from sklearn_fairens.postprocessing import _calibration
+from sklearn_fairens.postprocessing._search import _smooth_problem
 
 
 def one_step(*args, **kwargs):
@@ -39,19 +40,20 @@ def test_tandem_weights(monkeypatch):
 
 
 def test_calibration(monkeypatch, data):
-    monkeypatch.setattr(_scores, "minimize", one_step)
+    monkeypatch.setattr(_calibration, "minimize", one_step)
     with pytest.warns(ConvergenceWarning, match="could not be calibrated"):
         assert fit_rule(*data)._model_.calibration is None
 
 
-def test_the_rules_prices(monkeypatch, data):
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_prices_that_stop_early_misreport_nothing(monkeypatch, data):
     X, y = data
-    # No matrix with a negative diagonal has a Cholesky factor.
-    monkeypatch.setattr(_rule, "cholesky", lambda matrix: linalg.cholesky(-matrix))
-    with pytest.warns(UserWarning) as caught:
-        rule = fit_rule(X, y)
-    assert any("A step of the search" in str(w.message) for w in caught)
-    gap = Difference("selection_rate")(y, rule.predict(X), sensitive_features=X["race"])
+    monkeypatch.setattr(_smooth_problem, "minimize", one_step)
+    # No cut-offs are searched for precision, so the prices decide.
+    precision = Difference("precision")
+    rule = fit_rule(X, y).with_limits([precision <= 0.01])
+    gap = precision(y, rule.predict(X), sensitive_features=X["race"])
+    assert rule.limits_["met"].item() == (gap <= 0.01)
     assert rule.limits_["estimate"].item() == pytest.approx(gap)
 
 

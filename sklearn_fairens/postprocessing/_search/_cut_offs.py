@@ -112,7 +112,7 @@ class Boxes(NamedTuple):
         return boxes
 
     def halves(self, windows: list[RateWindow], points: Array) -> "Boxes":
-        """Split at a level that its best point's groups disagree on, else at a range."""
+        """Split at a level that the best point's groups disagree on, or at a range."""
         lower, upper = (Boxes(*map(np.copy, self)) for _ in range(2))
         whole = np.full(len(points), True)
         for i, window in enumerate(windows):
@@ -178,7 +178,7 @@ class CutOffSearch:
     def _search(
         self, goal: Goal, costs: Array, best: Candidate
     ) -> tuple[Array | None, bool]:
-        """Return cut-offs that beat `best`, for `costs` of selecting each true class."""
+        """Return cut-offs that beat `best`, for the `costs` of selecting each class."""
         rules, starts = self.rules, self.cut_offs.starts
         row_cost = np.abs(costs).min() * rules.weights[-2:].sum() / len(rules.blocks)
         row_cost = row_cost or rules.weights.mean() * SLACK
@@ -196,7 +196,7 @@ class CutOffSearch:
             n_open = np.count_nonzero(bounds < ceiling - _LEAST_SAVING)
             if not n_open or to_beat <= rounded(goal.loss_cost(-np.inf)):
                 return found, is_exact
-            is_exact &= n_open <= _MAX_BOXES
+            is_exact &= bool(n_open <= _MAX_BOXES)
             # Highest bound first: of rules that are all good enough, that one owes
             # least to luck.
             kept = np.argsort(bounds, kind="stable")[: min(n_open, _MAX_BOXES)][::-1]

@@ -16,8 +16,9 @@ from ._soft_counts import SoftCounts, temperature_for
 
 MAX_RATES = 600
 # At first as many rows are split as get an unusual decision, but at most a third of
-# all. At last a ninth of that: fewer would let the prices fit single rows.
-_MOST_NEAR_SHARE, _LAST_NEAR_SHARE = 1 / 3, 1 / 9
+# all. At last a third of that: with fewer, the prices find the rows' luck, and new rows
+# have wider gaps than the estimate.
+_MOST_NEAR_SHARE, _LAST_NEAR_SHARE = 1 / 3, 1 / 3
 # A rate's answer to a price rests on at least so many rows.
 _LEAST_NEAR_ROWS, _NEAR_PER_BLOCK = 15, 2
 # Cooled by this factor, the last solution is still within a round's reach.
@@ -88,7 +89,7 @@ def _near_rows(rules: RuleSet, start: Candidate) -> Array:
 
 
 def _directions(rules: RuleSet, at: Candidate) -> Array:
-    """Return what one unit of a price adds to a rule: each class's, then each rate's."""
+    """Return what a unit of a price adds to a rule: each class's, then each rate's."""
     directions = [rules.against(k) for k in range(1, rules.n_classes)]
     for objective, measured in rules.measurements.items():
         linear = measured.of(at.decisions[None]).linearize()

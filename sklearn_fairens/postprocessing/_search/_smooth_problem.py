@@ -67,7 +67,7 @@ class SmoothProblem:
         if not len(prices):
             return prices
         (constant, on_figures, on_levels), levels = self._scaled(prices)
-        tried = []
+        tried: list[tuple[float, int, Array]] = []
 
         def values(point: Array) -> Array:
             own, levels = np.split(point, [len(prices)])
@@ -100,7 +100,7 @@ class SmoothProblem:
         return min(tried)[-1]
 
     def _figures(self, counts: Array) -> Array:
-        """Return the loss and all that is limited, as (figure, variant of the counts)."""
+        """Return the loss and all that is limited, as (figure, variant of counts)."""
         confusion, outcomes = self.rules.outcomes(counts)
         figures = [self.rules.selection.loss(confusion)]
         if self.least is not None:
@@ -122,7 +122,7 @@ class SmoothProblem:
         return (figures[:, 1:] - figures[:, :1]) / _STEP
 
     def _inequalities(self) -> Inequalities:
-        """Return the limits on `_figures`, after a first row that is the loss itself."""
+        """Return the limits on `_figures`, after a first row that is the loss."""
 
         def plain(constant: float, sign: int) -> Inequalities:
             return Inequalities(

@@ -25,7 +25,7 @@ _FAR_WEIGHT = 0.02
 # A combination of prices with less than this share of the strongest's effect repeats
 # the others, as all groups' prices together repeat that of the class.
 _LEAST_EFFECT = 1e-9
-# Temperatures are picked from steps of about a fifth, down to where costs count as tied.
+# Temperatures come in steps of about a fifth, down to where costs count as tied.
 _TEMPERATURES = np.geomspace(1e3, 1e-9, 150)
 # With less than this left of the rule that it began from, a rule is not scaled back.
 _LEAST_SCALE = 0.01
@@ -39,7 +39,7 @@ class SoftCounts:
     is preferred to the first, and `slopes` (row, class, price) what each price adds to
     that. `adder` adds the sample up, by block and true class.
 
-    A unit of a price moves near rows by about one temperature, and none repeats another.
+    A unit of a price moves near rows by about one temperature, and no two overlap.
     It adds its entry of `directions` to the rule, and `shrinks` the rest.
     """
 
@@ -62,7 +62,7 @@ class SoftCounts:
         temperature: float,
         anchored: bool,
     ) -> "SoftCounts":
-        """If `anchored`, the counts at `start` are its true ones; only changes are soft."""
+        """If `anchored`, only changes from the true counts at `start` are soft."""
         costs = rules.costs(start.rule)
         margins = _margins(costs) / temperature
         size = min(_MAX_ROWS, _MAX_CELLS // (len(directions) * rules.n_classes))

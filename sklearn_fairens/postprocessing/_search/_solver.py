@@ -18,10 +18,10 @@ Three searches share the work, and the best of their results is returned:
    is exact too, in the cases that its module names.
 3. Prices, for all other cases (`_prices`). That search is local.
 
-Searches 2 and 3 minimise the loss that the model's probabilities expect, as they have
-the freedom to fit the labels' noise. Only if its result has a higher counted loss than
-the best cut-off without the group limits, does search 2 go on with the labels, and it
-stops when it has made that up.
+Searches 2 and 3 are free enough to fit the labels' noise, so they minimise the loss
+that the model's probabilities expect. Search 2 then goes on with the labels, but only
+down to the loss of the best cut-off without the group limits. Any gain past that would
+be luck, or a different treatment of the groups that no limit asks for.
 """
 
 from collections.abc import Iterator
@@ -69,8 +69,7 @@ class RuleSolver:
         found = _least_expected_loss(rules.expected, goal, quotas, plain)
         if rules.expected is rules:
             return found
-        best = rules.evaluate(found.rule)
-        best = best_of(goal, best, plain)
+        best = best_of(goal, rules.evaluate(found.rule), plain)
         best = _best_common_cut_off(rules, goal, best)
         if search := CutOffSearch.of(rules, goal):
             enough = plain.result.loss if plain.meets(quotas) else -np.inf
@@ -133,7 +132,7 @@ def _starts(
     # With fewer, the smallest group is not due a single one.
     fewest = n_rows // min(map(rules.smallest_group, ratios), default=n_rows)
     rare = int(np.count_nonzero(plain.decisions) < n_rows / 2)
-    n_given = np.count_nonzero(plain.decisions == rare)
+    n_given = int(np.count_nonzero(plain.decisions == rare))
     if n_given >= fewest or rules.n_classes > 2 or quotas.constraints:
         yield plain, None
     if rules.n_classes > 2:
@@ -142,8 +141,7 @@ def _starts(
     behind = np.sort(costs[:, rare] - costs[:, 1 - rare])
     n_given = max(2 * n_given, fewest)
     while n_given < n_rows:
-        shift = behind[n_given]
-        start = rules.evaluate(plain.rule - shift * rules.against(rare))
+        start = rules.evaluate(plain.rule - behind[n_given] * rules.against(rare))
         if start.meets(quotas):
             yield start, LeastShare(rare, n_given / n_rows)
         n_given *= 2

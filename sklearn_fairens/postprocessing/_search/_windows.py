@@ -50,7 +50,7 @@ class RateWindow:
         return least.max(axis=1), most.min(axis=1)
 
     def trim(self, first: Array, last: Array, levels: Array) -> None:
-        """Narrow, in place, ranges of cut-offs (box, block) and of levels (box, end)."""
+        """Narrow, in place, the cut-offs (box, block) and the levels (box, end)."""
         low, high, window = self.rates(first), self.rates(last), self.window
         least, most = self.levels(low, high)
         levels[:, 0] = np.maximum(levels[:, 0], least)
