@@ -28,6 +28,8 @@ _MAX_BOXES, _MAX_ROUNDS = 256, 60
 _MAX_CUT_OFFS = 2**15
 # A box is left closed if it can save less than this much of a row's cost.
 _LEAST_SAVING = 0.01
+# Losses that agree to so many decimals of a row are tied, whatever the rows' order.
+_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,12 @@ class Boxes(NamedTuple):
     last: Array
     levels: Array
 
+    @classmethod
+    def whole(cls, starts: Array, n_windows: int) -> "Boxes":
+        """Return the one box that holds every rule."""
+        levels = np.tile([-FAR, FAR], (1, n_windows, 1))
+        return cls(starts[None, :-1].copy(), starts[None, 1:] - 1, levels)
+
     def take(self, boxes: Array) -> "Boxes":
         return Boxes(*(part[boxes] for part in self))
 
@@ -155,7 +163,7 @@ class CutOffSearch:
     def improve(
         self, best: Candidate, enough: float = -np.inf
     ) -> tuple[Candidate, bool]:
-        """Return a better rule if one is found, and whether it is surely the best.
+        """Return a better rule if one is found, and if it is surely the best to a row.
 
         The search stops at a loss of `enough`.
         """
@@ -163,11 +171,11 @@ class CutOffSearch:
         # F1 is not linear, so it is made so around the best rule until that stays.
         while True:
             costs = loss.costs(best.result.confusion)
-            point, is_exact = self._search(goal, costs[:, 1] - costs[:, 0], best)
+            point, is_close = self._search(goal, costs[:, 1] - costs[:, 0], best)
             if point is not None:
                 best = best_of(goal, best, self.rules.evaluate(self._rule(point)))
             if np.allclose(loss.costs(best.result.confusion), costs, 0, TOLERANCE):
-                return best, is_exact
+                return best, is_close
 
     def _rule(self, point: Array) -> Array:
         shifts = self.cut_offs.values[point]
@@ -178,32 +186,33 @@ class CutOffSearch:
     def _search(
         self, goal: Goal, costs: Array, best: Candidate
     ) -> tuple[Array | None, bool]:
-        """Return cut-offs that beat `best`, for the `costs` of selecting each class."""
-        rules, starts = self.rules, self.cut_offs.starts
-        row_cost = np.abs(costs).min() * rules.weights[-2:].sum() / len(rules.blocks)
-        row_cost = row_cost or rules.weights.mean() * SLACK
-        values = self.cut_offs.selected[:, -2:] @ costs / row_cost
-        least = RangeMinimum(values.round(6), np.diff(starts).max())
-        found, to_beat, ceiling, is_exact = None, best.cost(goal), np.inf, True
+        """Do as `improve`, for the `costs` of selecting a row of each true class."""
+        rules, cut_offs = self.rules, self.cut_offs
+        # Losses are counted in the cheaper mistake on one row.
+        mistake = np.abs(costs[costs != 0]).min(initial=FAR)
+        costs = costs / (mistake * rules.weights[-2:].sum() / len(rules.blocks))
+        values = (cut_offs.selected[:, -2:] @ costs).round(_DECIMALS)
+        least = RangeMinimum(values, np.diff(cut_offs.starts).max())
+        found, to_beat = None, best.cost(goal)
+        # The least loss within the limits, and the least bound of a box left out.
+        ceiling = left_out = np.inf
         if goal.is_within(to_beat):
-            ceiling = best.result.confusion[:, 1] @ costs / row_cost
-        levels = np.tile([-FAR, FAR], (1, len(self.windows), 1))
-        boxes = Boxes(starts[None, :-1].copy(), starts[None, 1:] - 1, levels)
+            ceiling = best.result.confusion[:, 1] @ costs
+        boxes = Boxes.whole(cut_offs.starts, len(self.windows))
         for _ in range(_MAX_ROUNDS):
             boxes = boxes.trimmed(self.windows)
             points = least(boxes.first, boxes.last)
-            bounds = values[points].sum(axis=1).round(6)
-            n_open = np.count_nonzero(bounds < ceiling - _LEAST_SAVING)
-            if not n_open or to_beat <= rounded(goal.loss_cost(-np.inf)):
-                return found, is_exact
-            is_exact &= bool(n_open <= _MAX_BOXES)
+            bounds = values[points].sum(axis=1).round(_DECIMALS)
+            order = np.argsort(bounds, kind="stable")
+            order = order[bounds[order] < ceiling - _LEAST_SAVING]
+            if not len(order) or to_beat <= rounded(goal.loss_cost(-np.inf)):
+                return found, bool(ceiling <= left_out + 1)
+            left_out = bounds[order[_MAX_BOXES:]].min(initial=left_out)
             # Highest bound first: of rules that are all good enough, that one owes
             # least to luck.
-            kept = np.argsort(bounds, kind="stable")[: min(n_open, _MAX_BOXES)][::-1]
+            kept = order[:_MAX_BOXES][::-1]
             boxes, points, bounds = boxes.take(kept), points[kept], bounds[kept]
-            reached = rounded(
-                goal.cost(rules.evaluate_counts(self.cut_offs.counts(points)))
-            )
+            reached = rounded(goal.cost(rules.evaluate_counts(cut_offs.counts(points))))
             if reached.min() < to_beat:
                 found, to_beat = points[reached.argmin()], reached.min()
             done = goal.is_within(reached)

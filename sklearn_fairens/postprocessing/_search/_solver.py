@@ -48,9 +48,11 @@ class RuleSolver:
     @cached_property
     def unlimited(self) -> Candidate:
         """The best rule with no limits."""
-        goal = self.rules.selection.goal
-        free = replace(goal, constraints=())
-        return _best_common_cut_off(self.rules, free, self.rules.unpriced)
+        rules = self.rules
+        if rules.expected is rules:
+            return rules.unpriced
+        free = replace(rules.selection.goal, constraints=())
+        return _best_common_cut_off(rules, free, rules.unpriced)
 
     def solve(self, goal: Goal, allows_constant: bool = True) -> Candidate:
         """Return the best rule within the limits, or else the nearest to them."""
@@ -67,11 +69,9 @@ class RuleSolver:
             return plain
 
         found = _least_expected_loss(rules.expected, goal, quotas, plain)
-        if rules.expected is rules:
-            return found
         best = best_of(goal, rules.evaluate(found.rule), plain)
         best = _best_common_cut_off(rules, goal, best)
-        if search := CutOffSearch.of(rules, goal):
+        if rules.expected is not rules and (search := CutOffSearch.of(rules, goal)):
             enough = plain.result.loss if plain.meets(quotas) else -np.inf
             best, _ = search.improve(best, enough)
         return best
@@ -107,8 +107,8 @@ def _least_expected_loss(
     """Search from `plain`, which meets the `quotas` but not the group limits."""
     best = plain = rules.evaluate(plain.rule)
     if search := CutOffSearch.of(rules, goal):
-        best, is_exact = search.improve(best)
-        if is_exact:
+        best, is_close = search.improve(best)
+        if is_close:
             return best
     for start, least in _starts(rules, goal, quotas, plain):
         # A rule's loss only rises on the way from its start to the limits.
@@ -116,7 +116,7 @@ def _least_expected_loss(
             break
         found = best_prices(rules, goal, start, least)
         best = best_of(goal, best, found)
-    return _best_common_cut_off(rules, goal, best)
+    return best
 
 
 def _starts(
