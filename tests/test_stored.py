@@ -29,6 +29,7 @@ from sklearn_fairens.criteria import (
     Ratio,
 )
 from sklearn_fairens.model_selection import best_within_limits
+from sklearn_fairens.postprocessing import FrozenScore
 from sklearn_fairens.preprocessing import CausalResiduals
 
 # Released pickles name these classes and hold these fields. Moving a class needs an
@@ -175,7 +176,7 @@ def test_a_released_default_estimator_takes_a_blank_field(module):
 SINCE = {
     "_selection._splits.CrossFitting": "check splits train",
     "_sensitive._attributes.Attribute": """
-        codes levels name numeric positions suspect
+        codes levels missing name numeric positions suspect
     """,
     "_sensitive._hiding.HideColumns": "values",
     "criteria._base.Limit": "at_least bound criterion",
@@ -191,20 +192,23 @@ SINCE = {
         by continuous given group_weights min_share rate reference
     """,
     "postprocessing._decision.FairDecisionClassifier": """
-        _front_axis_ _limits_ _model_ _rule_ _scored_ _settings_ certification_fraction
+        _front_axis_ _hidden_ _limits_ _model_ _rule_ _scored_ _settings_
+        _unlimited_rule_ certification_fraction keep_rows
         classes_ confidence cv error_ estimator estimators_ feature_names_in_
         group_estimator limits limits_ loss loss_ max_unfairness n_features_in_ n_jobs
         pos_label random_state sensitive_columns use_attribute
     """,
     "postprocessing._fitting.ScoredRows": """
         aside aside_rows attributes compared estimated folds hidden sample_weight seed
-        selection truth
+        selection truth labelled own_scores
     """,
-    "postprocessing._groups.KnownGroups": "edges names positions table",
+    "postprocessing._groups.KnownGroups": "edges names positions table takes_missing",
     "postprocessing._model.JointModel": "calibration groups known scores",
     "postprocessing._model.Membership": "known probabilities",
-    "postprocessing._scores.Calibration": "scale shifts",
-    "postprocessing._scores.ScoreModel": "classes estimator stand_ins",
+    "postprocessing._calibration.Calibration": "own_share scale shifts",
+    "postprocessing._frozen_score.FrozenScore": "classes source",
+    "postprocessing._scores.RawUnit": "centre spread stretch",
+    "postprocessing._scores.ScoreModel": "classes estimator stand_ins unit",
     "preprocessing._causal.CausalResiduals": """
         _attributes_ _equations_ _kept_ estimator estimators_ feature_names_in_
         n_features_in_ parents sensitive_columns
@@ -233,7 +237,9 @@ def test_the_layout_of_what_came_since(data):
     residuals = CausalResiduals({"proxy": ["sex"]}, sensitive_columns="sex").fit(X)
     recorder = Recorder(file := io.BytesIO())
     on_text = default_forest(X.assign(job="clerk"))
-    recorder.dump((model.fit(X, y), residuals, DiscriminativeRisk(), on_text))
+    recorder.dump(
+        (model.fit(X, y), residuals, DiscriminativeRisk(), on_text, FrozenScore(0))
+    )
     assert recorder.fields == {
         find(path): set(fields.split()) for path, fields in SINCE.items()
     }

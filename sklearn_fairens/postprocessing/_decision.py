@@ -33,6 +33,7 @@ from .._utils._ties import rounded
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
 from .._utils._validation import (
     atomic_fit,
+    in_words,
     short_repr,
     user_facing,
 )
@@ -274,6 +275,8 @@ class FairDecisionClassifier(
             truth, self.classes_, weights, rng
         )
         roles = Roles.of(problem, self.use_attribute)
+        if isinstance(X, np.ndarray) and not frozen:
+            _refuse_nan_in_array(roles)
         roles.warn_of_missing()
         if frozen:
             model = unwrap(self.estimator)[1]
@@ -285,9 +288,11 @@ class FairDecisionClassifier(
         ).run()
         self._settings_ = copy(self.loss), self.pos_label, self.confidence
         self.estimators_ = [scores.estimator for scores in self._model_.scores]
+        self._hidden_ = self._scored_.hidden_columns()
         self._find_rule(problem.goal.constraints)
         if not self.keep_rows:
-            self._forget_rows()
+            self.frontier_ = self._frontier()
+            del self._scored_
         return self
 
     def _placeholder_labels(self, X: Table) -> Array:
@@ -297,11 +302,6 @@ class FairDecisionClassifier(
                 "Only a frozen model with probabilities can do without labels."
             )
         return np.repeat(np.unique(self.estimator.classes_)[:1], as_table(X).shape[0])
-
-    def _forget_rows(self) -> None:
-        # Reading these stores them.
-        _ = self.frontier_, self._hidden_
-        del self._scored_
 
     @user_facing
     def with_limits(self, limits: Sequence[Limit] | None) -> Self:
@@ -372,6 +372,9 @@ class FairDecisionClassifier(
     def frontier_(self) -> pd.DataFrame:
         """The trade-off between the loss and the unfairness."""
         check_is_fitted(self)
+        return self._frontier()
+
+    def _frontier(self) -> pd.DataFrame:
         return self._rules(read_constraints(self._limits_, None)).frontier(self._rule_)
 
     @cached_property
@@ -381,10 +384,8 @@ class FairDecisionClassifier(
 
     @cached_property
     def _hidden_(self) -> list[tuple[Any, tuple[int, ...], bool]]:
-        """Each hidden attribute's name and columns, and if `fit` saw it missing."""
-        attributes, names = self._scored_.attributes, self._scored_.hidden
-        hidden = (a for a in attributes if a.name in names)
-        return [(a.name, a.positions, a.missing is not None) for a in hidden]
+        """`fit` sets this too."""
+        return self._scored_.hidden_columns()
 
     @property
     def _positive(self) -> int:
@@ -481,6 +482,17 @@ class FairDecisionClassifier(
         # Where the attribute predicts the class, hiding it is meant to cost accuracy.
         tags.classifier_tags.poor_score = True
         return tags
+
+
+def _refuse_nan_in_array(roles: Roles) -> None:
+    """Keep to scikit-learn's contract, that a stray NaN in an array is an error."""
+    for attribute in roles.named:
+        if attribute.positions and attribute.missing is not None:
+            raise ValueError(
+                f"X is an array with NaN for {in_words(attribute.name)}. If these are "
+                "missing values of the attribute, pass X as a DataFrame, or pass the "
+                "attribute apart as sensitive_features."
+            )
 
 
 def _check_labels_for(constraints: Sequence[Constraint], labelled: bool) -> None:

@@ -59,6 +59,11 @@ class ScoredRows:
     own_scores: bool = False
     labelled: bool = True
 
+    def hidden_columns(self) -> list[tuple[Any, tuple[int, ...], bool]]:
+        """Return each hidden attribute's name and columns, and if any was missing."""
+        hidden = (a for a in self.attributes if a.name in self.hidden)
+        return [(a.name, a.positions, a.missing is not None) for a in hidden]
+
     def resolver(self) -> Attributes:
         """Return the attributes, as a criterion looks them up."""
         by_name = {attribute.name: attribute for attribute in self.attributes}

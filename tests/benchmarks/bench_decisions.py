@@ -1,10 +1,13 @@
 """FairDecisionClassifier against other post-processors, and at scale."""
 
+import pickle
 import sys
 import time
 import warnings
+from functools import partial
 
 import numpy as np
+import pandas as pd
 from error_parity import RelaxedThresholdOptimizer
 from fairlearn.postprocessing import ThresholdOptimizer
 from lightgbm import LGBMClassifier
@@ -14,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from sklearn_fairens import FairDecisionClassifier
-from sklearn_fairens.criteria import Difference
+from sklearn_fairens.criteria import Difference, Overall, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import discriminative_risk
 
@@ -113,6 +116,28 @@ def peers():
     show("Post-processors of the booster, test rows", rows, mean_by=["case", "model"])
 
 
+def splits(seeds=range(10, 40)):
+    """Blind rules on more splits than three, whose gaps are mostly chance."""
+    small = {"lgbmclassifier__n_estimators": 30, "lgbmclassifier__num_leaves": 8}
+    rows = []
+    for case, name, bound, params, own_seeds in [
+        ("COMPAS", "compas", 0.04, {}, seeds),
+        ("COMPAS, a small booster", "compas", 0.04, small, seeds),
+        ("Adult, five races", "adult", 0.05, {}, seeds[:15]),
+    ]:
+        for seed in own_seeds:
+            X, X_test, y, y_test = prepared(name, seed)
+            model = FairDecisionClassifier(
+                booster(seed).set_params(**params),
+                sensitive_columns="race",
+                limits=[PARITY <= bound],
+                random_state=seed,
+            ).fit(X, y)
+            rows.append({"case": case} | reached(model, "race", PARITY, X_test, y_test))
+    table = pd.DataFrame(rows).groupby("case", sort=False)[["accuracy", "gap"]]
+    show("Blind rules on other splits", table.agg(["mean", "std"]).reset_index())
+
+
 def classes():
     rows = []
     for seed in SEEDS:
@@ -147,7 +172,11 @@ def classes():
 
 def speed():
     rows = []
-    for case, (name, attribute, limit) in CASES.items():
+    cases = {case: (name, by, [limit]) for case, (name, by, limit) in CASES.items()}
+    for name, by in ("adult", "sex"), ("compas", "race"):
+        limits = [Ratio("selection_rate") >= 0.8, Overall("selection_rate") <= 0.15]
+        cases[f"{name}, four fifths and a quota"] = name, by, limits
+    for case, (name, attribute, limits) in cases.items():
         X, _, y, _ = prepared(name, 0)
         jobs = {"booster": lambda X=X, y=y: booster(0).fit(X, y)}
         for label, use in ("blind", False), ("with the attribute", True):
@@ -155,8 +184,8 @@ def speed():
                 booster(0), sensitive_columns=attribute, use_attribute=use
             )
             model.fit(X, y)
-            jobs[label] = lambda model=model, limit=limit: model.with_limits([limit])
-        seconds = median_times(jobs, repeats=3)
+            jobs[label] = partial(model.with_limits, limits)
+        seconds = median_times(jobs, repeats=7)
         base = seconds.pop("booster")
         rows.append(
             {"case": case, "booster, s": base}
@@ -183,12 +212,16 @@ def scale():
             start = time.process_time()
             peak = peak_bytes(lambda model=model, X=X, y=y: model.fit(X, y))
             seconds = time.process_time() - start
+            stored = len(pickle.dumps(model))
+            model.set_params(keep_rows=False).fit(X, y)
             rows.append(
                 {
                     "use_attribute": use,
                     "rows": n_rows,
                     "seconds": seconds,
                     "peak MB": peak / 1e6,
+                    "pickle kB": stored / 1e3,
+                    "without rows, kB": len(pickle.dumps(model)) / 1e3,
                 }
             )
     show("One fit on a frozen model, while memory is traced", rows)
@@ -197,5 +230,5 @@ def scale():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ["peers", "classes", "speed", "scale"]:
+        for part in sys.argv[1:] or ["peers", "splits", "classes", "speed", "scale"]:
             globals()[part]()

@@ -37,15 +37,18 @@ class CutOffs:
     """Every block's cut-offs on a margin, end to end, from selecting none to all.
 
     Those of block b begin at `starts[b]`. `selected` (cut-off, true class) has the
-    weights of the rows above each.
+    weights of the rows above each, which get the class `positive`.
     """
 
     values: Array
     selected: Array
     starts: Array
+    positive: int
 
     @classmethod
-    def of(cls, rules: RuleSet, margins: Array) -> "CutOffs":
+    def of(cls, rules: RuleSet) -> "CutOffs":
+        costs, positive = rules.costs(rules.unpriced.rule), rules.positive
+        margins = costs[:, 1 - positive] - costs[:, positive]
         values, selected = [], []
         # The outermost cut-offs lie a whole mistake's cost beyond all rows.
         top, bottom = margins.max() + 2, margins.min() - 2
@@ -60,7 +63,7 @@ class CutOffs:
             sums = np.pad(rules.weights[:, rows].cumsum(axis=1), [(0, 0), (1, 0)])
             selected.append(sums[:, n_above].T)
         starts = np.cumsum([0, *map(len, values)])
-        return cls(np.concatenate(values), np.concatenate(selected), starts)
+        return cls(np.concatenate(values), np.concatenate(selected), starts, positive)
 
     @property
     def blocks(self) -> Array:
@@ -69,7 +72,8 @@ class CutOffs:
     def counts(self, points: Array) -> Array:
         """Return counts (block, point, true, decision) for cut-offs (point, block)."""
         selected, all_rows = self.selected[points.T], self.selected[self.starts[1:] - 1]
-        return np.stack([all_rows[:, None] - selected, selected], axis=-1)
+        sides = [all_rows[:, None] - selected, selected]
+        return np.stack(sides if self.positive else sides[::-1], axis=-1)
 
 
 class RangeMinimum:
@@ -153,8 +157,7 @@ class CutOffSearch:
         block_of[known] = rules.blocks
         if rules.shape[1:3] != (1, 2) or (block_of[known] != rules.blocks).any():
             return None
-        costs = rules.costs(rules.unpriced.rule)
-        cut_offs = CutOffs.of(rules, costs[:, 0] - costs[:, 1])
+        cut_offs = CutOffs.of(rules)
         windows = rate_windows(rules, goal, cut_offs.selected[:, :2], cut_offs.blocks)
         return (
             None if windows is None else cls(rules, goal, cut_offs, windows, block_of)
@@ -168,10 +171,12 @@ class CutOffSearch:
         The search stops at a loss of `enough`.
         """
         goal, loss = replace(self.goal, enough=enough), self.rules.selection.loss
+        positive = self.rules.positive
         # F1 is not linear, so it is made so around the best rule until that stays.
         while True:
             costs = loss.costs(best.result.confusion)
-            point, is_close = self._search(goal, costs[:, 1] - costs[:, 0], best)
+            selecting = costs[:, positive] - costs[:, 1 - positive]
+            point, is_close = self._search(goal, selecting, best)
             if point is not None:
                 best = best_of(goal, best, self.rules.evaluate(self._rule(point)))
             if np.allclose(loss.costs(best.result.confusion), costs, 0, TOLERANCE):
@@ -181,7 +186,9 @@ class CutOffSearch:
         shifts = self.cut_offs.values[point]
         mean = np.average(shifts, weights=np.bincount(self.rules.blocks))
         by_group = np.append(shifts, mean)[self.block_of, None, None, None]
-        return self.rules.unpriced.rule + by_group * self.rules.against(1)
+        return self.rules.unpriced.rule + by_group * self.rules.against(
+            self.rules.positive
+        )
 
     def _search(
         self, goal: Goal, costs: Array, best: Candidate
@@ -197,7 +204,7 @@ class CutOffSearch:
         # The least loss within the limits, and the least bound of a box left out.
         ceiling = left_out = np.inf
         if goal.is_within(to_beat):
-            ceiling = best.result.confusion[:, 1] @ costs
+            ceiling = best.result.confusion[:, rules.positive] @ costs
         boxes = Boxes.whole(cut_offs.starts, len(self.windows))
         for _ in range(_MAX_ROUNDS):
             boxes = boxes.trimmed(self.windows)

@@ -70,6 +70,11 @@ class RuleSet:
     def n_classes(self) -> int:
         return self.shape[-1]
 
+    @property
+    def positive(self) -> int:
+        """The class that is selected. Ties fall alike whichever label it has."""
+        return self.selection.rows.positives[-1]
+
     @cached_property
     def matrix(self) -> sparse.csr_array:
         return self.membership.matrix(self.n_known)

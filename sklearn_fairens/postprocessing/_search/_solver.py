@@ -98,7 +98,9 @@ def _best_common_cut_off(rules: RuleSet, goal: Goal, best: Candidate) -> Candida
     """Return the best cut-off for everybody, if it beats the `best` rule so far."""
     if rules.n_classes > 2:
         return best
-    return best_on_line(rules, goal, rules.unpriced, rules.against(1), incumbent=best)
+    return best_on_line(
+        rules, goal, rules.unpriced, rules.against(rules.positive), incumbent=best
+    )
 
 
 def _least_expected_loss(

@@ -82,7 +82,8 @@ def rate_windows(
 
     `selected` (cut-off, true class) is the weight above each cut-off of `blocks`.
     """
-    nobody, found = np.zeros((1, len(rules.blocks)), np.intp), []
+    positive, found = rules.positive, []
+    nobody = np.full((1, len(rules.blocks)), 1 - positive)
     for objective, most in goal.ceilings.items():
         measured = rules.measurements[objective].of(nobody)
         if not _has_fixed_denominators(measured):
@@ -96,7 +97,8 @@ def rate_windows(
             # Under these prices, a row's cost is what it adds to its group's rate.
             prices = np.zeros(linear.rates.shape)
             prices[i] = divide_or_zero(1, linear.shares[i] * measured.confusion.sum())
-            slopes = np.diff(linear.costs(prices, measured.rows))[cells, :, 0]
+            costs = linear.costs(prices, measured.rows)[cells]
+            slopes = costs[..., positive] - costs[..., 1 - positive]
             falls = (slopes < 0).any()
             if not len(compared) or (falls and (slopes > 0).any()):
                 return None
