@@ -130,7 +130,7 @@ def splits(seeds=range(10, 40)):
             model = FairDecisionClassifier(
                 booster(seed).set_params(**params),
                 sensitive_columns="race",
-                limits=[PARITY <= bound],
+                limits=[Difference("selection_rate") <= bound],
                 random_state=seed,
             ).fit(X, y)
             rows.append({"case": case} | reached(model, "race", PARITY, X_test, y_test))

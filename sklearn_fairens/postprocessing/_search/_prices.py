@@ -11,7 +11,7 @@ from ..._selection._goal import Goal, Objective
 from ..._utils._typing import Array
 from ._line import best_on_line
 from ._rules import Candidate, RuleSet, best_of
-from ._smooth_problem import LeastShare, SmoothProblem
+from ._smooth_problem import LeastShare, SmoothProblem, is_at_reach
 from ._soft_counts import SoftCounts, temperature_for
 
 MAX_RATES = 600
@@ -22,11 +22,12 @@ _MOST_NEAR_SHARE, _LAST_NEAR_SHARE = 1 / 3, 1 / 3
 # A rate's answer to a price rests on at least so many rows.
 _LEAST_NEAR_ROWS, _NEAR_PER_BLOCK = 15, 2
 # Cooled by this factor, the last solution is still within a round's reach.
-_COOLING = 3
-_MAX_COOLING_ROUNDS, _MAX_ANCHORED_ROUNDS = 6, 6
-# A rule within the limits is kept if it costs no more than this over the last solution,
-# as a share of the loss's range.
-_CLOSE_ENOUGH = 3e-4
+_COOLING, _MAX_COOLING_ROUNDS = 3, 8
+# After a miss, the soft counts are brought closer to the true ones, but gently.
+_ANCHORED_COOLING, _MAX_ANCHORED_ROUNDS = 1.5, 6
+# A rule within the limits is kept if its loss, as a share of the loss's range, is at
+# most this far above that of the last round, and of the smooth problem's solution.
+_OVER_LAST, _OVER_SMOOTH = 3e-4, 0.01
 # A line is followed until this many rows have changed.
 _LINE_ROWS = 300
 # The lines of single prices are a last resort, so their number is capped.
@@ -48,35 +49,51 @@ def best_prices(
     rules: RuleSet, goal: Goal, start: Candidate, least: LeastShare | None = None
 ) -> Candidate:
     """Return the best priced rule that is found from `start`."""
-    aims = {o: most for o, most in goal.ceilings.items() if np.isfinite(most)}
-
-    def solve(at: Candidate, temperature: float, anchored: bool) -> Candidate:
-        soft = SoftCounts.of(rules, at, _directions(rules, at), temperature, anchored)
-        return rules.evaluate(
-            soft.rule(SmoothProblem(rules, soft, aims, least).solve())
+    aims = limits = {o: most for o, most in goal.ceilings.items() if np.isfinite(most)}
+    at, temperature = _cool(rules, limits, start, least)
+    best, good = start, goal.loss_cost(at.result.loss) + _OVER_SMOOTH
+    for _ in range(_MAX_ANCHORED_ROUNDS):
+        soft = SoftCounts.of(
+            rules, at, _directions(rules, at), temperature, anchored=True
         )
+        at = rules.evaluate(soft.rule(SmoothProblem(rules, soft, aims, least).solve()))
+        best = best_of(goal, best, at)
+        for direction in soft.start.rule - at.rule, rules.against(1):
+            best = best_on_line(rules, goal, at, direction, _LINE_ROWS, incumbent=best)
+        if best.cost(goal) > goal.loss_cost(at.result.loss) + _OVER_LAST:
+            aims = _further_inside(aims, goal, at)
+        elif best.cost(goal) > good:
+            aims = limits
+        else:
+            return best
+        temperature /= _ANCHORED_COOLING
+    best = best_of(goal, best, _one_price_at_a_time(rules, goal, at))
+    return best_on_line(rules, goal, at, rules.against(1), incumbent=best)
 
-    at_first, at_last = _near_rows(rules, start)
-    before = at = best = start
-    temperature = temperature_for(rules.costs(start.rule), at_first)
+
+def _cool(
+    rules: RuleSet,
+    aims: dict[Objective, float],
+    at: Candidate,
+    least: LeastShare | None,
+) -> tuple[Candidate, float]:
+    """Solve the smooth problem at falling temperatures; return the next one too."""
+    at_first, at_last = _near_rows(rules, at)
+    temperature = temperature_for(rules.costs(at.rule), at_first)
     for _ in range(_MAX_COOLING_ROUNDS):
-        before, at = at, solve(at, temperature, anchored=False)
+        soft = SoftCounts.of(
+            rules, at, _directions(rules, at), temperature, anchored=False
+        )
+        prices = SmoothProblem(rules, soft, aims, least).solve()
+        at = rules.evaluate(soft.rule(prices))
+        if is_at_reach(prices):
+            continue
         coldest = temperature_for(rules.costs(at.rule), at_last)
         # Tied scores would make `coldest` next to 0 at once.
         temperature = max(temperature / _COOLING, coldest)
         if temperature == coldest:
             break
-
-    for _ in range(_MAX_ANCHORED_ROUNDS):
-        before, at = at, solve(at, temperature, anchored=True)
-        best = best_of(goal, best, at)
-        for direction in before.rule - at.rule, rules.against(1):
-            best = best_on_line(rules, goal, at, direction, _LINE_ROWS, incumbent=best)
-        if best.cost(goal) <= goal.loss_cost(at.result.loss) + _CLOSE_ENOUGH:
-            return best
-        aims = _further_inside(aims, goal, at)
-    best = best_of(goal, best, _one_price_at_a_time(rules, goal, at))
-    return best_on_line(rules, goal, at, rules.against(1), incumbent=best)
+    return at, temperature
 
 
 def _near_rows(rules: RuleSet, start: Candidate) -> Array:

@@ -1,15 +1,18 @@
 """The problem of the least loss within limits, on soft counts.
 
-    minimise    loss(counts(prices))
+    minimise    loss(counts(prices)) - temperature * entropy(prices)
     subject to  low(level) <= rate(counts(prices)) <= high(level)  for each group's rate
                 value(counts(prices)) <= bound                     for any other limit
 
 A limit on a gap puts all groups' rates in a window, and the free `level` says where
-that lies. SciPy's SLSQP solves this for the prices and the levels.
+that lies. The entropy is that of the rows' shares of the classes. With it, a softmax is
+the best way to share a row, so nothing is gained by scaling a rule, which would change
+no decision. SciPy's SLSQP solves this for the prices and the levels.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +38,11 @@ _PENALTY = 100
 _LEAST_ANSWER = 0.01
 # For derivatives of the loss and the rates, which are smooth functions of the counts.
 _STEP = 1e-5
+
+
+def is_at_reach(prices: Array) -> bool:
+    """Tell whether a solution may have been cut short by how far prices can move."""
+    return bool((np.abs(prices) > 0.9 * _REACH).any())
 
 
 class LeastShare(NamedTuple):
@@ -71,7 +79,7 @@ class SmoothProblem:
 
         def values(point: Array) -> Array:
             own, levels = np.split(point, [len(prices)])
-            figures = np.nan_to_num(self._figures(self.soft.at(own))[:, 0])
+            figures = np.nan_to_num(self._values(own))
             found = constant + on_figures @ figures + on_levels @ levels
             found = np.concatenate([found, _REACH - own, _REACH + own])
             broken = np.maximum(-found[1:] - _TOLERANCE, 0).sum()
@@ -115,11 +123,30 @@ class SmoothProblem:
                 figures.append(objective.oriented(measured.of_outcomes(own)))
         return np.vstack(figures)
 
+    def _values(self, prices: Array) -> Array:
+        counts, entropy = self.soft.at(prices)
+        figures = self._figures(counts)[:, 0]
+        figures[0] -= self._entropy_weight * entropy
+        return figures
+
     def _slopes(self, prices: Array) -> Array:
-        counts = self.soft.at(prices)
-        moved = counts + _STEP * self.soft.derivatives(prices)
-        figures = self._figures(np.concatenate([counts, moved], axis=1))
-        return (figures[:, 1:] - figures[:, :1]) / _STEP
+        (counts, _), (changes, of_entropy) = (
+            self.soft.at(prices),
+            self.soft.derivatives(prices),
+        )
+        figures = self._figures(
+            np.concatenate([counts, counts + _STEP * changes], axis=1)
+        )
+        slopes = (figures[:, 1:] - figures[:, :1]) / _STEP
+        slopes[0] -= self._entropy_weight * of_entropy
+        return slopes
+
+    @cached_property
+    def _entropy_weight(self) -> float:
+        """The temperature in the loss's units, as a rule's costs are in mistakes."""
+        loss, confusion = self.rules.selection.loss, self.soft.start.result.confusion
+        mistake = np.ptp(loss.costs(confusion)) / np.ptp(unit_costs(loss, confusion))
+        return mistake * self.soft.temperature
 
     def _inequalities(self) -> Inequalities:
         """Return the limits on `_figures`, after a first row that is the loss."""
@@ -160,7 +187,7 @@ class SmoothProblem:
         Those on undefined rates are dropped. Levels to start from come second.
         """
         constant, on_figures, on_levels = self._inequalities()
-        figures = self._figures(self.soft.at(prices))[:, 0]
+        figures = self._values(prices)
         defined = np.abs(on_figures) @ np.isnan(figures) == 0
         constant, on_figures, on_levels = (
             part[defined] for part in (constant, on_figures, on_levels)
@@ -171,7 +198,8 @@ class SmoothProblem:
             on_figures @ np.nan_to_num(self._slopes(prices)), axis=1
         )
         scales = np.maximum(answers, _LEAST_ANSWER * (np.median(answers[1:]) or 1))
-        scales[0] = max(answers[0], self._loss_curvature())
+        # The loss's curvature; the softmax's slope at a tie is a quarter.
+        scales[0] = max(answers[0], self._entropy_weight * self.soft.near_share / 4)
         on_levels = on_levels[:, on_levels.any(axis=0)] / scales[:, None]
         on_levels /= np.abs(on_levels).max(axis=0)
         # Each level starts where its window is as far from the rates on either side.
@@ -179,13 +207,6 @@ class SmoothProblem:
         return Inequalities(
             constant / scales, on_figures / scales[:, None], on_levels
         ), levels
-
-    def _loss_curvature(self) -> float:
-        """Return about how much the loss rises with the square of a price."""
-        loss, confusion = self.rules.selection.loss, self.soft.start.result.confusion
-        mistake = np.ptp(loss.costs(confusion)) / np.ptp(unit_costs(loss, confusion))
-        # The softmax's slope at a tie is a quarter.
-        return mistake * self.soft.temperature * self.soft.near_share / 4
 
 
 class _Last:

@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from ..._utils._ties import rounded
 from ..._utils._typing import Array
@@ -19,28 +18,26 @@ from ._rules import Candidate, RuleSet
 # The changes of the counts rest on at most this many rows, and this many rows times
 # prices times classes. Within a few temperatures of a tie, rows are sampled alike.
 _MAX_ROWS, _MAX_CELLS, _SAMPLED_ALIKE = 4000, 2**23, 3.0
-# The weight of all rows far from a tie, beside those near one, in scaling the prices.
-# It gives a scale to a group that has no near row.
-_FAR_WEIGHT = 0.02
+# In scaling the prices, each class gets at least about this share of a row that is
+# near a tie. It gives a scale to a group or a class that has no such row.
+_LEAST_SHARE = 0.005
 # A combination of prices with less than this share of the strongest's effect repeats
 # the others, as all groups' prices together repeat that of the class.
 _LEAST_EFFECT = 1e-9
 # Temperatures come in steps of about a fifth, down to where costs count as tied.
 _TEMPERATURES = np.geomspace(1e3, 1e-9, 150)
-# With less than this left of the rule that it began from, a rule is not scaled back.
-_LEAST_SCALE = 0.01
 
 
 @dataclass(frozen=True)
 class SoftCounts:
     """Counts that are `counts` where all prices are 0, as for the rule `start`.
 
-    For a sample of rows, `leads` (row, class) say by how many temperatures each class
-    is preferred to the first, and `slopes` (row, class, price) what each price adds to
-    that. `adder` adds the sample up, by block and true class.
+    For a sample of rows, `leads` (class, row) say by how many temperatures each class
+    is preferred, and `slopes` (class, row, price) what each price adds to that. `adder`
+    adds the sample up by block and true class, and `weights` are shares of all rows.
 
-    A unit of a price moves near rows by about one temperature, and no two overlap.
-    It adds its entry of `directions` to the rule, and `shrinks` the rest.
+    A unit of a price adds its entry of `directions` to the rule. It moves near rows by
+    about one temperature, and no two prices overlap. `near_share` of the rows are near.
     """
 
     start: Candidate
@@ -48,8 +45,8 @@ class SoftCounts:
     leads: Array
     slopes: Array
     adder: sparse.csr_array
+    weights: Array
     directions: Array
-    shrinks: Array
     temperature: float
     near_share: float
 
@@ -64,31 +61,24 @@ class SoftCounts:
     ) -> "SoftCounts":
         """If `anchored`, only changes from the true counts at `start` are soft."""
         costs = rules.costs(start.rule)
-        margins = _margins(costs) / temperature
+        leads, margins = -costs.T / temperature, _margins(costs) / temperature
         size = min(_MAX_ROWS, _MAX_CELLS // (len(directions) * rules.n_classes))
         rows, stands_for = _sample(rules, margins, size)
-        near = _near_weights(margins[rows], stands_for)
-
         flat = np.moveaxis(directions, 0, -1).reshape(rules.matrix.shape[1], -1)
         added = (rules.matrix[rows] @ flat).reshape(len(rows), rules.n_classes, -1)
-        leads, slopes = costs[rows, :1] - costs[rows, 1:], added[:, :1] - added[:, 1:]
-        # Scaling a rule changes no decision, but it would lower the soft loss.
-        weighted = near[:, None] * (leads - np.average(leads, axis=0, weights=near))
-        shrinks = np.tensordot(weighted, slopes, 2) / max(
-            np.vdot(weighted, leads), temperature**2
-        )
-        slopes = slopes - leads[..., None] * shrinks
-        mixing = _whitening(slopes, near)
+        slopes = np.ascontiguousarray(-added.swapaxes(0, 1))
+        mixing = _whitening(slopes, leads[:, rows], margins[rows], stands_for)
+        weights = rules.selection.label_weights.sum(axis=0)
         return cls(
             start,
             rules.block_counts(start.decisions)
             if anchored
-            else _soft_block_counts(rules, costs / temperature),
-            leads / temperature,
+            else _soft_block_counts(rules, _softmax(leads)),
+            leads[:, rows],
             np.tensordot(slopes, mixing, 1),
             _adder(rules, rows, stands_for),
+            weights[rows] * stands_for / weights.sum(),
             temperature * np.tensordot(mixing.T, directions, 1),
-            temperature * shrinks @ mixing,
             temperature,
             float(np.average(_nearness(margins[rows]), weights=stands_for)),
         )
@@ -98,44 +88,61 @@ class SoftCounts:
         return len(self.directions)
 
     def rule(self, prices: Array) -> Array:
-        """Return the rule for these prices, in the units of the one it began from."""
-        scale = 1 - self.shrinks @ prices
-        rule = scale * self.start.rule + np.tensordot(prices, self.directions, 1)
-        return rule / max(scale, _LEAST_SCALE)
+        return self.start.rule + np.tensordot(prices, self.directions, 1)
 
-    def at(self, prices: Array) -> Array:
-        """Return the counts as (block, 1, true, decision)."""
-        moved = self._shares(prices) - self._shares_at_start
-        return self.counts[:, None] + self._add_up(moved[..., None])
+    def at(self, prices: Array) -> tuple[Array, float]:
+        """Return the counts, as (block, 1, true, decision), and the mean entropy."""
+        shares = self._shares(prices)
+        moved = (shares - self._shares_at_start)[..., None]
+        entropy = -(shares * _log(shares)).sum(axis=0) @ self.weights
+        return self.counts[:, None] + self._add_up(moved), entropy
 
-    def derivatives(self, prices: Array) -> Array:
-        """Return theirs by each price, as (block, price, true, decision)."""
-        shares = self._shares(prices)[..., None]
-        weighted = shares * self.slopes
-        return self._add_up(weighted - shares * weighted.sum(axis=1, keepdims=True))
+    def derivatives(self, prices: Array) -> tuple[Array, Array]:
+        """Return those of `at`; the counts' have the shape (block, price, true, class)."""
+        shares = self._shares(prices)
+        moved = shares[..., None] * self.slopes
+        moved -= shares[..., None] * moved.sum(axis=0)
+        return self._add_up(moved), -np.tensordot(_log(shares) * self.weights, moved, 2)
 
     def _shares(self, prices: Array) -> Array:
-        """Return each row's shares of all classes but the first."""
-        added = self.slopes.reshape(-1, self.n_prices) @ prices
-        leads = self.leads + added.reshape(self.leads.shape)
-        highest = np.maximum(leads.max(axis=1, keepdims=True), 0)
-        odds = np.exp(leads - highest)
-        return odds / (np.exp(-highest) + odds.sum(axis=1, keepdims=True))
+        return _softmax(self.leads + np.tensordot(self.slopes, prices, 1))
 
     @cached_property
     def _shares_at_start(self) -> Array:
-        return self._shares(np.zeros(self.n_prices))
+        return _softmax(self.leads)
 
     def _add_up(self, moved: Array) -> Array:
-        """Count shares (row, class, variant) that are taken from the first class."""
-        sums = self.adder @ moved.reshape(len(moved), -1)
-        sums = sums.reshape(*self.counts.shape[:2], *moved.shape[1:])
-        sums = np.concatenate([-sums.sum(axis=2, keepdims=True), sums], axis=2)
-        return sums.transpose(0, 3, 1, 2)
+        """Count changes of the shares (class, row, variant), that sum to 0 in a row."""
+        sums = [self.adder @ own for own in moved[1:]]
+        sums = np.stack([-sum(sums), *sums], axis=-1)
+        return sums.reshape(*self.counts.shape[:2], *sums.shape[1:]).swapaxes(1, 2)
 
 
-def _soft_block_counts(rules: RuleSet, costs: Array) -> Array:
-    shares = softmax(-costs.T.copy(), axis=0)
+def temperature_for(costs: Array, n_near: float) -> float:
+    """Return the temperature at which the rows' nearness adds up to about `n_near`.
+
+    A fixed one would blur a rare class's few high scores into the mass of low ones.
+    """
+    ends = np.unique(np.geomspace(1, len(costs), 100).astype(int))
+    sizes = np.diff(ends, prepend=0)
+    # Each stretch of the sorted rows counts as its middle one.
+    middles = np.sort(_margins(costs))[ends - 1 - sizes // 2]
+    totals = _nearness(middles / _TEMPERATURES[:, None]) @ sizes
+    # Rows that are exactly tied are near at any temperature.
+    return float(_TEMPERATURES[np.abs(totals - totals[-1] - n_near).argmin()])
+
+
+def _softmax(leads: Array) -> Array:
+    # SciPy's checks would take longer than this, for so few rows.
+    odds = np.exp(leads - leads.max(axis=0), order="C")
+    return odds / odds.sum(axis=0)
+
+
+def _log(shares: Array) -> Array:
+    return np.log(np.maximum(shares, np.finfo(float).tiny))
+
+
+def _soft_block_counts(rules: RuleSet, shares: Array) -> Array:
     by_true = [
         [np.bincount(rules.blocks, weights * own, rules.n_blocks) for own in shares]
         for weights in rules.weights
@@ -157,21 +164,6 @@ def _nearness(margins: Array) -> Array:
     return 4 * odds / (1 + odds) ** 2
 
 
-def temperature_for(costs: Array, n_near: float) -> float:
-    """Return the temperature at which the rows' nearness adds up to about `n_near`.
-
-    A fixed one would blur a rare class's few high scores into the mass of low ones.
-    """
-    margins = _margins(costs)
-    ends = np.unique(np.geomspace(1, len(margins), 100).astype(int))
-    sizes = np.diff(ends, prepend=0)
-    # Each stretch of the sorted rows counts as its middle one.
-    middles = np.sort(margins)[ends - 1 - sizes // 2]
-    totals = _nearness(middles / _TEMPERATURES[:, None]) @ sizes
-    # Rows that are exactly tied are near at any temperature.
-    return float(_TEMPERATURES[np.abs(totals - totals[-1] - n_near).argmin()])
-
-
 def _sample(rules: RuleSet, margins: Array, size: int) -> tuple[Array, Array]:
     """Return about `size` rows, and how many each stands for.
 
@@ -189,14 +181,17 @@ def _sample(rules: RuleSet, margins: Array, size: int) -> tuple[Array, Array]:
     return rows, 1 / chances[rows]
 
 
-def _near_weights(margins: Array, stands_for: Array) -> Array:
-    near, far = stands_for * _nearness(margins), stands_for / (1 + margins) ** 4
-    return near / (near.sum() or 1) + _FAR_WEIGHT * far / far.sum()
+def _whitening(slopes: Array, leads: Array, margins: Array, stands_for: Array) -> Array:
+    """Return combinations of the prices whose effects are uncorrelated, of size 1.
 
-
-def _whitening(slopes: Array, weights: Array) -> Array:
-    """Return combinations of the prices whose effects are uncorrelated, of size 1."""
-    weighted = (slopes * np.sqrt(weights)[:, None, None]).reshape(-1, slopes.shape[-1])
+    An effect is the spread of a row's slopes under its shares of the classes.
+    """
+    near, far = stands_for @ _nearness(margins), 1 / (1 + margins) ** 4
+    shares = _softmax(leads) + _LEAST_SHARE * far * (near or 1) / (stands_for @ far)
+    shares /= shares.sum(axis=0)
+    centred = slopes - np.einsum("kn,knp->np", shares, slopes)
+    weighted = centred * np.sqrt(4 * shares * stands_for / (near or 1))[..., None]
+    weighted = weighted.reshape(-1, slopes.shape[-1])
     variances, axes = np.linalg.eigh(weighted.T @ weighted)
     kept = variances > _LEAST_EFFECT * max(variances[-1], _LEAST_EFFECT)
     return axes[:, kept] / np.sqrt(variances[kept])
