@@ -98,7 +98,7 @@ class SoftCounts:
         return self.counts[:, None] + self._add_up(moved), entropy
 
     def derivatives(self, prices: Array) -> tuple[Array, Array]:
-        """Return those of `at`; the counts' have the shape (block, price, true, class)."""
+        """Return those of `at`, the counts' as (block, price, true, decision)."""
         shares = self._shares(prices)
         moved = shares[..., None] * self.slopes
         moved -= shares[..., None] * moved.sum(axis=0)
@@ -113,8 +113,8 @@ class SoftCounts:
 
     def _add_up(self, moved: Array) -> Array:
         """Count changes of the shares (class, row, variant), that sum to 0 in a row."""
-        sums = [self.adder @ own for own in moved[1:]]
-        sums = np.stack([-sum(sums), *sums], axis=-1)
+        others = [self.adder @ own for own in moved[1:]]
+        sums = np.stack([-sum(others), *others], axis=-1)
         return sums.reshape(*self.counts.shape[:2], *sums.shape[1:]).swapaxes(1, 2)
 
 
