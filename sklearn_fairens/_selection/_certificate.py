@@ -12,6 +12,7 @@ from .._utils._validation import warn
 from ..criteria._base import Measurement
 from ..exceptions import UnmetLimitWarning
 from ._goal import Constraint, Objective
+from ._new_rows import forecast, with_new_rows
 from ._results import describe_unmet, limits_table
 from ._set import Result, SelectionSet
 
@@ -101,7 +102,10 @@ class Certifier:
                 break
             passed = model, result, table
         if passed:
-            return passed
+            model, result, table = passed
+        table = with_new_rows(table, constraints, forecast(constraints, result))
+        if passed:
+            return model, result, table
         why = (
             f"{describe_unmet(constraints, table, result)}. Use more rows, merge small "
             "groups or loosen the limits."

@@ -8,8 +8,10 @@ import pandas as pd
 from .._utils._ties import TOLERANCE
 from .._utils._validation import warn
 from ..exceptions import UnmetLimitWarning, WeakModelWarning
+from ._constant import warn_if_worse_than_constant
 from ._goal import Constraint, Evaluations, Objective
 from ._loss import MeanCost
+from ._new_rows import Forecast, forecast, warn_of_wide_intervals, with_new_rows
 from ._set import Result
 
 _RARE_SHARE = 0.05
@@ -79,9 +81,15 @@ def report_limits(
     result: Result,
     front: Evaluations | None = None,
     kind: str = "vote",
+    forecasts: Mapping[Objective, Forecast] | None = None,
 ) -> pd.DataFrame:
-    """Return the table of limits, and warn of those that are not met."""
-    table = limits_table(constraints, result)
+    """Return the table of limits, and warn of those that are unmet or barely known.
+
+    Give `forecasts` if the result's own rows flatter the model.
+    """
+    if forecasts is None:
+        forecasts = forecast(constraints, result)
+    table = with_new_rows(limits_table(constraints, result), constraints, forecasts)
     if not table["met"].all():
         cause = f"No {kind} was found that meets the limits"
         goal = result.selection.goal
@@ -93,16 +101,17 @@ def report_limits(
             "it more to choose from.",
             UnmetLimitWarning,
         )
+    warn_of_wide_intervals(table, constraints, forecasts)
     return table
 
 
 def estimates_only(table: pd.DataFrame) -> pd.DataFrame:
     """Drop the columns of bounds, for an estimator that certifies nothing."""
-    return table[["limit", "estimate", "met"]]
+    return table.drop(columns=["upper_bound", "lower_bound"], errors="ignore")
 
 
 def warn_of_empty_figures(result: Result) -> None:
-    """Warn if the figures are those of a constant predictor, or leave rates out."""
+    """Warn if the figures are a constant predictor's or worse, or leave rates out."""
     selection = result.selection
     rare = selection.minority_share < _RARE_SHARE and not selection.has_quota
     cure = "Use stronger members, a larger accuracy_weight or looser limits."
@@ -117,5 +126,27 @@ def warn_of_empty_figures(result: Result) -> None:
             f"rows: it looks fair because it decides nothing. {cure}",
             WeakModelWarning,
         )
+    _warn_if_worse_than_constant(result)
     for measurement in result.measurements.values():
         measurement.warn()
+
+
+def _warn_if_worse_than_constant(result: Result) -> None:
+    selection, loss = result.selection, result.selection.loss
+    mistakes = 1 - np.eye(len(result.confusion))
+    is_error = isinstance(loss, MeanCost) and np.array_equal(loss.matrix, mistakes)
+    advice = (
+        "The model or members that it starts from may be weak, run the wrong way, or "
+        "aim at another loss, as with class weights: check them alone."
+    )
+    if selection.goal.constraints:
+        advice += " Or the limits force this, as a quota can: loosen them."
+    elif selection.goal.objectives and selection.goal.accuracy_weight < 1:
+        advice += " Or fairness outweighs the loss: raise accuracy_weight."
+    warn_if_worse_than_constant(
+        result.confusion,
+        selection.rows.classes,
+        {"error" if is_error else "loss": loss},
+        "the selection rows",
+        advice,
+    )

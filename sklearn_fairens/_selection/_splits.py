@@ -1,7 +1,7 @@
 """Judge fitted models on rows that they have not seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._members import Metadata, fit_clone
 from .._sensitive import take_rows
 from .._utils._typing import Array, Estimator, Table
+from ..criteria._counts import Repeats
 from ._groups import RowGroups
 from ._set import SelectionSet
 from ._splitters import Splits, given_folds, hold_out, shuffled_folds
@@ -78,18 +79,25 @@ class CrossFitting:
         """Return the rows to judge on, with the signed weights of the correction."""
         selection, n_check = whole.subset(self.rows), len(self.check)
         if not n_check:
-            return selection
+            # The test rows of some splitters overlap.
+            return with_repeats(selection, Repeats(self.rows, np.zeros(self.n_tested)))
         shares = np.array([len(test) for _, test in self.splits]) / n_check
         sizes = np.full(n_check, float(n_check))
         for measured in whole.subset(self.check).measurements.values():
             sizes = np.minimum(sizes, measured.group_sizes())
         # In a small group, the correction is mostly noise.
         trust = sizes / (sizes + _HALF_TRUST_ROWS)
-        factors = np.outer([*-shares, shares.sum()], trust)
+        correction = np.outer([*-shares, shares.sum()], trust)
+        factors = correction.copy()
         factors[-1] += 1
+        # If `trust` is the best shrinkage, the squared bias that it leaves is
+        # (1 - trust) / trust times the variance of the shrunken correction.
+        doubt = correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
+        doubt = np.concatenate([np.zeros(self.n_tested), doubt.ravel()])
         factors = np.concatenate([np.ones(self.n_tested), factors.ravel()])
         given = selection.rows.sample_weight
-        return selection.weighted(factors if given is None else factors * given)
+        selection = selection.weighted(factors if given is None else factors * given)
+        return with_repeats(selection, Repeats(self.rows, doubt))
 
     def stack(
         self,
@@ -124,6 +132,15 @@ class CrossFitting:
             delayed(fit_on_rows)(estimator, X, y, sample_weight, metadata, train, costs)
             for train, _ in self.splits
         )
+
+
+def with_repeats(selection: SelectionSet, repeats: Repeats) -> SelectionSet:
+    """Tell each measurement which of its rows are one row of the data."""
+    measurements = {
+        objective: replace(measured, rows=replace(measured.rows, repeats=repeats))
+        for objective, measured in selection.measurements.items()
+    }
+    return replace(selection, measurements=measurements)
 
 
 def fit_on_rows(

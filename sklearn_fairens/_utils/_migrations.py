@@ -43,7 +43,7 @@ class MigratingEstimator(BaseEstimator):
 
 
 def _current(state: dict[str, Any]) -> dict[str, Any]:
-    """Bring the fitted attributes of format 1 up to date."""
+    """Bring the fitted attributes of earlier releases up to date."""
     state = dict(state)
     if "_criterion_" in state:
         name = state.pop("_criterion_")
@@ -54,4 +54,9 @@ def _current(state: dict[str, Any]) -> dict[str, Any]:
         state.setdefault("loss_", state["error_"])
     if "coefs_" in state:
         state.setdefault("_activation_", state["activation"])
+    for name in "limits_", "held_out_limits_":
+        # The rows behind an older table are gone, so its intervals are unknown.
+        if name in state and "new_rows_lower" not in state[name]:
+            unknown = {"new_rows_lower": math.nan, "new_rows_upper": math.nan}
+            state[name] = state[name].assign(**unknown)
     return state

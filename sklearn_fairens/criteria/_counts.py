@@ -15,12 +15,29 @@ _MAX_COUNTS = 50_000_000
 
 
 @dataclass(frozen=True)
+class Repeats:
+    """Says which rows are one row of the data, predicted by several models.
+
+    Rows with the same `origins` are, and their signed weights add up to its own. Their
+    weights times `doubt` add up to 0, and give a contrast of the models whose square
+    stands for the bias that the estimate may still have.
+    """
+
+    origins: Array
+    doubt: Array
+
+    def subset(self, rows: Array) -> "Repeats":
+        return Repeats(self.origins[rows], self.doubt[rows])
+
+
+@dataclass(frozen=True)
 class Predictions:
     """Rows with their true and predicted classes, as positions in `classes`.
 
     `predicted` has the shape (copies, rows). Copy 0 is the rows as they are, and
     `alternatives` says which of the further copies each criterion reads.
     `probabilities`, if given, split each row among the classes in place of copy 0.
+    `repeats` is set where one row of the data may stand here several times.
     """
 
     truth: Array
@@ -31,6 +48,7 @@ class Predictions:
     alternatives: Mapping[Any, slice] = field(default_factory=dict)
     probabilities: Array | None = None
     positive_is_a_guess: bool = False
+    repeats: Repeats | None = None
 
     @classmethod
     def of(
@@ -55,6 +73,7 @@ class Predictions:
             truth=self.truth[rows],
             predicted=self.predicted[:, rows],
             sample_weight=weights,
+            repeats=None if self.repeats is None else self.repeats.subset(rows),
         )
 
     def confusion(self, cells: Any = 0, n_cells: int = 1, power: int = 1) -> Array:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -167,38 +166,46 @@ def gap_interval(
     largest to be covered, so it pays nothing for their number. The lower end needs
     all of them, and shares `tail` out. A group with no rows may have any rate.
     """
-    groups = np.arange(len(samples[0].hits))
-    n_pairs = (
-        len(samples) * (len(groups) - 1) * (len(groups) if reference is None else 2)
-    )
-
-    excess = partial(_excess, ratio=ratio)
-
-    def pairs(highest: Any, lowest: Any) -> list[tuple[Any, Any]]:
-        if reference is None:
-            return [(highest, lowest)]
-        return [(highest, reference), (reference, lowest)]
-
+    n_pairs = len(samples) * count_pairs(len(samples[0].hits), reference)
     lower = upper = 0.0
     for sample in samples:
-        low, high = _arc(sample, tail / n_pairs)
-        middle = _ARC_STEPS // 2
-        for top, bottom in pairs(low[middle].argmax(), high[middle].argmin()):
-            lower = max(lower, excess(low[:, top], high[:, bottom]).min())
+        shared, full = _arc(sample, tail / n_pairs), _arc(sample, tail)
+        lower = max(lower, arc_lower_end(*shared, ratio, reference))
+        upper = max(upper, arc_upper_end(*full, ratio, reference))
+    return lower, upper
 
-        low, high = _arc(sample, tail)
-        # Of two different groups, one is the reference or else holds an extreme end.
-        extremes = high.argmax(axis=1, keepdims=True), low.argmin(axis=1, keepdims=True)
-        for one in extremes if reference is None else [reference]:
-            is_one = np.broadcast_to(groups == one, low.shape)
-            other_low = np.where(is_one, np.inf, low).min(axis=1)
-            other_high = np.where(is_one, -np.inf, high).max(axis=1)
-            upper = max(
-                upper,
-                excess(high[is_one], other_low).max(),
-                excess(other_high, low[is_one]).max(),
-            )
-    return float(lower), float(upper)
+
+def count_pairs(n_groups: int, reference: int | None) -> int:
+    """Return the number of ordered pairs of groups that a gap compares."""
+    return (n_groups - 1) * (n_groups if reference is None else 2)
+
+
+def arc_lower_end(low: Array, high: Array, ratio: bool, reference: int | None) -> float:
+    """Return the gap that one pair has at every step of the ends (step, group)."""
+    middle = len(low) // 2
+    highest, lowest = low[middle].argmax(), high[middle].argmin()
+    pairs: list[tuple[Any, Any]] = [(highest, lowest)]
+    if reference is not None:
+        pairs = [(highest, reference), (reference, lowest)]
+    gaps = (_excess(low[:, top], high[:, bottom], ratio).min() for top, bottom in pairs)
+    return float(max(0.0, *gaps))
+
+
+def arc_upper_end(low: Array, high: Array, ratio: bool, reference: int | None) -> float:
+    """Return the widest gap of any pair at any step of the ends (step, group)."""
+    groups, upper = np.arange(low.shape[1]), 0.0
+    # Of two different groups, one is the reference or else holds an extreme end.
+    extremes = high.argmax(axis=1, keepdims=True), low.argmin(axis=1, keepdims=True)
+    for one in extremes if reference is None else [reference]:
+        is_one = np.broadcast_to(groups == one, low.shape)
+        other_low = np.where(is_one, np.inf, low).min(axis=1)
+        other_high = np.where(is_one, -np.inf, high).max(axis=1)
+        upper = max(
+            upper,
+            _excess(high[is_one], other_low, ratio).max(),
+            _excess(other_high, low[is_one], ratio).max(),
+        )
+    return float(upper)
 
 
 def gap_upper_end(

@@ -13,7 +13,7 @@ from .._selection._set import SelectionSet
 from .._sensitive import Perturbation
 from .._utils._sklearn import Interval
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns
-from ._pruner import BasePruner, Candidate, Finish
+from ._pruner import BasePruner, Choice, Finish
 from ._search._greedy import epaf_distributed
 from ._search._partitions import Partitions, prune_part
 
@@ -141,7 +141,7 @@ class EPAFPruner(BasePruner):
         max_size: int,
         rng: np.random.RandomState,
         finish: Finish,
-    ) -> tuple[Candidate, Array]:
+    ) -> Choice:
         n_members, soft = len(committee.members), self.voting == "soft"
         n_parts = min(self.n_partitions, n_members)
         check_tandem_fits(-(-n_members // n_parts))
@@ -162,4 +162,4 @@ class EPAFPruner(BasePruner):
             )
             votes = tasks.votes(members)
         (kept,) = finish([members], lambda _: votes.table, votes.totals)
-        return kept, votes.totals
+        return Choice(kept, votes.totals)

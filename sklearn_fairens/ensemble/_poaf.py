@@ -16,10 +16,6 @@ from .._members import (
 from .._selection._goal import Evaluations, Goal, pareto_indices
 from .._selection._loss import is_error
 from .._selection._problem import FAIRNESS_CONSTRAINTS
-from .._selection._results import (
-    estimates_only,
-    report_limits,
-)
 from .._selection._set import Result, SelectionSet
 from .._sensitive import Perturbation
 from .._utils._sklearn import Interval, StrOptions
@@ -27,7 +23,7 @@ from .._utils._ties import first_least
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns
 from ..criteria._base import Criterion, Limit
 from ..criteria._names import CRITERIA, RISK
-from ._pruner import BasePruner, Candidate, Finish
+from ._pruner import BasePruner, Candidate, Choice, Finish
 from ._search._evaluator import Evaluator, thread_mapper
 from ._search._exchange import Vote, default_rounds, exchange_search
 from ._search._pairwise import check_pairwise, pair_losses, vote_loss
@@ -206,7 +202,7 @@ class POAFPruner(BasePruner):
         max_size: int,
         rng: np.random.RandomState,
         finish: Finish,
-    ) -> tuple[Candidate, Array]:
+    ) -> Choice:
         n_members, goal = len(committee.members), selection.goal
         if self.search == "published":
             check_tandem_fits(n_members)
@@ -266,10 +262,7 @@ class POAFPruner(BasePruner):
             self.pareto_front_.insert(1, "loss", reached.loss)
             self.pareto_front_["error"] = [candidate(v).result.error for v in front]
         self._front_axis_ = goal.objectives[0].label, goal.ceilings[goal.objectives[0]]
-        self.limits_ = estimates_only(
-            report_limits(goal.constraints, best.result, reached)
-        )
-        return best, votes.totals
+        return Choice(best, votes.totals, reached)
 
     def _record(self, after: Result, before: Result) -> None:
         self.loss_, self.ensemble_loss_ = after.loss, before.loss

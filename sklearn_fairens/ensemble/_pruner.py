@@ -24,9 +24,10 @@ from .._members import (
     seeded_clone,
     take_apart,
 )
+from .._selection._goal import Evaluations
 from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
-from .._selection._results import warn_of_empty_figures
+from .._selection._results import estimates_only, report_limits, warn_of_empty_figures
 from .._selection._set import Result, SelectionSet
 from .._selection._splits import fit_on_rows
 from .._selection._splitters import hold_out
@@ -39,6 +40,7 @@ from .._utils._validation import copy_expected_columns, short_repr, warn
 from ..criteria._names import RISK
 from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
 from ._base import ExportableVote, PrunedVote
+from ._optimism import Twin, forecast_pruned, luck_of_choice
 from ._refinement import check_refinable, refine_each
 
 # Held out if limits would otherwise be judged on rows that the ensemble has memorised.
@@ -51,6 +53,14 @@ class Candidate(NamedTuple):
     members: Sequence[int]
     vote: Committee
     result: Result
+
+
+class Choice(NamedTuple):
+    """What to keep, the totals of all the members, and what other votes reach."""
+
+    kept: Candidate
+    totals: Array
+    front: Evaluations | None = None
 
 
 # Takes sets of members, a way to each one's table of outputs, and the totals of all.
@@ -92,8 +102,8 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         max_size: int,
         rng: np.random.RandomState,
         finish: Finish,
-    ) -> tuple[Candidate, Array]:
-        """Return what to keep, from `finish`, and the totals of all the members.
+    ) -> Choice:
+        """Pick among the candidates that `finish` makes.
 
         The committee has the members with a say, from `places` in the ensemble.
         """
@@ -123,7 +133,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         if self.voting == "refined":
             _check_attribute_is_in_X(problem)
         groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
-        whole, rows = self._fit_ensemble(
+        whole, rows, twin = self._fit_ensemble(
             estimator, selection, y, sample_weight, metadata, groups, rng
         )
         if np.array_equal(whole.classes, classes):
@@ -148,15 +158,25 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
             finish = partial(self._as_they_are, committee, selection)
         if self.voting == "soft":
             _check_probabilities(committee)
-        kept, totals = self._choose(committee, places, selection, max_size, rng, finish)
+        kept, totals, front = self._choose(
+            committee, places, selection, max_size, rng, finish
+        )
 
         self._adopt(kept.vote, problem.attributes.in_X)
         self.support_ = np.isin(range(len(whole.members)), places[list(kept.members)])
         self.pruned_estimator_ = PrunedVote()
         self.pruned_estimator_._adopt(kept.vote, problem.attributes.in_X)
         copy_expected_columns(self, self.pruned_estimator_)
-        before = selection.measure(decisions(whole, selection.perturbed, totals))
-        self._record(kept.result, before)
+        of_whole = decisions(whole, selection.perturbed, totals)
+        if hasattr(self, "limits"):
+            luck = luck_of_choice(of_whole, _count_votes(len(places), max_size))
+            forecasts = forecast_pruned(kept.result, luck, twin)
+            self.limits_ = estimates_only(
+                report_limits(
+                    selection.goal.constraints, kept.result, front, forecasts=forecasts
+                )
+            )
+        self._record(kept.result, selection.measure(of_whole))
 
     def _as_they_are(
         self,
@@ -197,8 +217,11 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         metadata: Metadata,
         groups: RowGroups | None,
         rng: np.random.RandomState,
-    ) -> tuple[Committee, Array]:
-        """Return the fitted ensemble, and the rows on which to choose from it."""
+    ) -> tuple[Committee, Array, Twin | None]:
+        """Return the fitted ensemble, and the rows on which to choose from it.
+
+        If it was fitted on those, the last part can tell how much they flatter it.
+        """
         # Two streams, so that freezing the ensemble does not change the search.
         own_rng = np.random.RandomState(rng.randint(2**31 - 1))
         estimator, X = seeded_clone(estimator, own_rng), selection.perturbed.X
@@ -219,10 +242,12 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                 elif memorised or any(getattr(c, "_reads_labels", 0) for c in criteria):
                     cure = "Give new rows." if frozen else "Set validation_fraction."
                     warn_of_training_rows(models, X, y, cure)
-                return whole, rows
+                twin = Twin(estimator, y, metadata, groups, own_rng, self.n_jobs)
+                return whole, rows, None if frozen else twin
         fraction = fraction or _MEMORISED_FRACTION
         train, rows = hold_out(rows, fraction, own_rng, y, groups)
-        return take_apart(fit_on_rows(estimator, X, y, weights, metadata, train)), rows
+        fitted = fit_on_rows(estimator, X, y, weights, metadata, train)
+        return take_apart(fitted), rows, None
 
     def _max_size(self, n_members: int) -> int:
         if isinstance(self.max_estimators, Integral):
@@ -255,6 +280,15 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         # Where the attribute predicts the class, refining is meant to cost accuracy.
         tags.classifier_tags.poor_score = self.voting == "refined"
         return tags
+
+
+def _count_votes(n_members: int, max_size: int) -> int:
+    """Return the number of sets of at most so many members."""
+    total, of_size = 0, 1
+    for size in range(1, max_size + 1):
+        of_size = of_size * (n_members - size + 1) // size
+        total += of_size
+    return total
 
 
 def _warn_of_memorised_rows(voting: str) -> None:

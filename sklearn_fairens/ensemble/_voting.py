@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._members import (
+    Committee,
     Metadata,
     VoteTable,
     check_tandem_fits,
@@ -23,9 +24,10 @@ from .._members import (
     seeded_clone,
     vote_labels,
 )
+from .._selection._constant import warn_if_worse_than_constant
 from .._selection._goal import read_constraints
 from .._selection._groups import RowGroups
-from .._selection._loss import is_error
+from .._selection._loss import LOSSES, is_error
 from .._selection._problem import FAIRNESS_CONSTRAINTS, SelectionProblem
 from .._selection._results import (
     estimates_only,
@@ -40,7 +42,9 @@ from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Attributes,
     Perturbation,
+    take_rows,
 )
+from .._utils._sampling import representative_rows
 from .._utils._sklearn import (
     BaseComposition,
     Interval,
@@ -50,6 +54,7 @@ from .._utils._sklearn import (
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
 from .._utils._validation import short_repr
 from ..criteria._base import Criterion, Limit
+from ..criteria._counts import Predictions
 from ..criteria._names import RISK
 from ._base import ExportableVote
 from ._search._pairwise import check_pairwise, pair_losses, tandem_weights
@@ -57,6 +62,8 @@ from ._search._weights import best_weights, weight_front
 
 # What scikit-learn makes of cv=None.
 _DEFAULT_FOLDS = 5
+# Enough to see that a vote with fixed weights is useless, at little cost to `fit`.
+_CHECKED_ROWS = 10_000
 
 
 class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
@@ -259,6 +266,8 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
             frozen = filter(is_frozen, members)
             warn_of_training_rows(frozen, X, y, only_memorised=not limited)
             weights = self._learn(outputs, selection, rng)
+        else:
+            _check_fixed_vote(replace(committee, weights=weights), X, y, sample_weight)
         self._adopt(replace(committee, weights=weights), attributes.in_X)
         by_name = dict(zip(named, fitted, strict=True))
         self.named_estimators_ = Bunch(**(dict(self.estimators) | by_name))
@@ -350,3 +359,33 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
     def _inner_estimators(self) -> list[Estimator]:
         members = (v for name, v in self.get_params().items() if "__" not in name)
         return list(filter(is_classifier_instance, members))
+
+
+def _check_fixed_vote(
+    vote: Committee, X: Table, y: Array, sample_weight: Array | None
+) -> None:
+    """Warn if a vote with no declared loss is worse than a constant in two common ones.
+
+    Class weights trade the error for the balanced error, so one alone shows nothing.
+    """
+    truth, n_classes = vote.encode(y), len(vote.classes)
+    rows = representative_rows(_CHECKED_ROWS, truth)
+    weights = None if sample_weight is None else sample_weight[rows]
+    predicted = vote.shares(take_rows(X, rows)).argmax(axis=1)
+    (confusion,) = Predictions(
+        truth[rows], predicted[None], vote.classes, [], weights
+    ).confusion()
+    if np.count_nonzero(confusion.sum(axis=1)) < 2:
+        return
+    losses = {
+        name.replace("_", " "): LOSSES[name](n_classes, [])
+        for name in ("error", "balanced_error")
+    }
+    warn_if_worse_than_constant(
+        confusion,
+        vote.classes,
+        losses,
+        f"{len(rows):,} rows of X",
+        "A member with much weight may be weak, or have its labels the wrong way "
+        "round: check each alone, or set weights='optimal'.",
+    )

@@ -30,7 +30,7 @@ from ..criteria._labels import Labels
 from ..criteria._names import CRITERIA
 from ..exceptions import ArgumentWarning
 from ._adam import Adam
-from ._imbalance import class_weights, warn_if_constant
+from ._imbalance import class_weights, warn_if_weak
 from ._limits import SOFTENING, LimitCheck, no_limits
 from ._network import ACTIVATIONS, Network, compute_logits, softmax
 from ._objective import Objective, auto_shrinkage, small_group_factor
@@ -421,8 +421,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             else no_limits()
         )
         terms.warn(network)
-        if not (limits and limits.selection.has_quota):
-            warn_if_constant(network, data, y, loss_weights, self.classes_)
+        has_quota = bool(limits and limits.selection.has_quota)
+        warn_if_weak(network, data, y, loss_weights, self.classes_, has_quota)
         return self
 
     @user_facing

@@ -1,4 +1,4 @@
-"""Weights for rare classes, and a warning for a network that ignores them."""
+"""Weights for rare classes, and warnings for a network that is of no use."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
+from .._selection._constant import warn_if_worse_than_constant
+from .._selection._loss import LOSSES
 from .._utils._sklearn import InvalidParameterError
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
-from ..criteria._counts import divide_or_zero
+from ..criteria._counts import Predictions, divide_or_zero
 from ..exceptions import WeakModelWarning
 from ._network import Network, decide
 
@@ -19,6 +21,8 @@ from ._network import Network, decide
 _CONSTANT = 0.02
 _CONSTANT_IF_RARE = 0.25
 _RARE_SHARE = 0.05
+# Rows predicted at a time, so that the layers' outputs stay small.
+_CHUNK_ROWS = 1000
 
 
 def class_weights(
@@ -45,19 +49,40 @@ def class_weights(
     return np.array([given.get(label, 1) for label in labels], dtype=np.float64)
 
 
-def warn_if_constant(
-    network: Network, X: Table, y: Array, weights: Array, classes: Array
+def warn_if_weak(
+    network: Network,
+    X: Table,
+    y: Array,
+    weights: Array,
+    classes: Array,
+    has_quota: bool,
 ) -> None:
-    """Warn if the network gives all rows one class, or nearly all."""
-    shares = weights / weights.sum()
-    minority = 1 - np.bincount(y, shares).max()
+    """Warn if the network loses to a constant, or is nearly one without a quota.
+
+    `weights` are those of the rows times those of their classes.
+    """
+    chunks = gen_batches(len(y), _CHUNK_ROWS)
+    predicted = np.concatenate([decide(network.logits(X[rows])) for rows in chunks])
+    (confusion,) = Predictions(y, predicted[None], classes, [], weights).confusion()
+    if not has_quota:
+        _warn_if_constant(confusion / confusion.sum(), classes)
+    warn_if_worse_than_constant(
+        confusion,
+        classes,
+        {"error, with any class weights,": LOSSES["error"](len(classes), [])},
+        "the rows given",
+        "A penalty, a limit or a quota may force this: lower fairness_weight, or "
+        "loosen the limits. Or it has not learned: raise max_iter, or change "
+        "learning_rate_init.",
+    )
+
+
+def _warn_if_constant(shares: Array, classes: Array) -> None:
+    minority, said = 1 - shares.sum(axis=1).max(), shares.sum(axis=0)
     is_rare = minority < _RARE_SHARE
     enough = minority * (_CONSTANT_IF_RARE if is_rare else _CONSTANT)
-    said = np.zeros(len(classes))
-    for chunk in gen_batches(len(y), 1000):
-        said += np.bincount(decide(network.logits(X[chunk])), shares[chunk], len(said))
-        if said.sum() - said.max() > enough:
-            return
+    if said.sum() - said.max() > enough:
+        return
     cure = (
         f"Only {minority:.2%} of the labels are of other classes: set "
         "class_weight='balanced', or give them class weights of your own."

@@ -7,6 +7,12 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from .._selection._goal import Objective
+from .._selection._new_rows import (
+    Forecast,
+    forecast,
+    warn_of_wide_intervals,
+    with_new_rows,
+)
 from .._selection._results import describe_unmet, estimates_only, limits_table
 from .._selection._set import Result, SelectionSet
 from .._utils._typing import Array, Table
@@ -35,6 +41,8 @@ class Findings:
     reported: Result
     held_out: Result
     doubted: list[Objective]
+    all_rows: Result
+    memorised: bool
 
 
 class LimitCheck:
@@ -86,12 +94,17 @@ class LimitCheck:
                     measured.value
                 ):
                     reported[objective] = unseen
-        return Findings(replace(result, measurements=reported), held, doubted)
+        return Findings(
+            replace(result, measurements=reported), held, doubted, result, memorised
+        )
 
     def report(self, findings: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the tables of both kinds of figure, and warn of unmet limits."""
         constraints = self.selection.goal.constraints
+        of_held_out = forecast(constraints, findings.held_out)
+        forecasts = self._forecasts(findings, of_held_out)
         table = limits_table(constraints, findings.reported)
+        table = with_new_rows(table, constraints, forecasts)
         if not table["met"].all():
             cure = "Loosen the limits, or raise max_iter."
             unmet = zip(constraints, ~table["met"], strict=True)
@@ -108,10 +121,19 @@ class LimitCheck:
                 f"{describe_unmet(constraints, table, findings.reported)}. {cure}",
                 UnmetLimitWarning,
             )
+        warn_of_wide_intervals(
+            table, constraints, forecasts, "Use more rows or raise validation_fraction"
+        )
         for measurement in findings.reported.measurements.values():
             measurement.warn()
         unseen = limits_table(constraints, findings.held_out)
+        unseen = with_new_rows(unseen, constraints, of_held_out)
         return estimates_only(table), estimates_only(unseen)
+
+    def _forecasts(
+        self, findings: Findings, of_held_out: dict[Objective, Forecast]
+    ) -> dict[Objective, Forecast]:
+        return of_held_out
 
     def _margin(self, objective: Objective) -> float:
         most = self.selection.goal.ceilings[objective]
@@ -157,5 +179,5 @@ class LimitCheck:
 def no_limits() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the empty tables of a network without limits."""
     columns = {"limit": np.empty(0), "estimate": np.empty(0), "met": np.empty(0, bool)}
-    table = pd.DataFrame(columns, pd.Index([], name="criterion"))
+    table = with_new_rows(pd.DataFrame(columns, pd.Index([], name="criterion")), (), {})
     return table, table.copy()

@@ -1,0 +1,146 @@
+"""Say what the limits may come to on new rows, and when "met" therefore says little."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from .._utils._validation import in_words, warn
+from ..criteria._base import Measurement
+from ..criteria._counts import divide_or_zero
+from ..criteria._gaps import GapMeasurement
+from ..criteria._new_rows import Luck, compared_groups, new_rows_interval
+from ..criteria._on_rates import RateMeasurement
+from ..criteria._overall import OverallMeasurement
+from ..exceptions import UnreliableEstimateWarning
+from ._goal import Constraint, Objective
+from ._set import Result
+
+# "Met" says little if new rows may pass the limit by this share of the rate's range.
+# Two like groups stay within it from about 1,000 rows on. A ratio is the noisier.
+_WIDE, _WIDE_RATIO = 0.10, 0.15
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """An interval for a criterion on new rows, and what it was `measured` on."""
+
+    lower: float
+    upper: float
+    measured: Measurement
+
+    def joined(self, other: "Forecast") -> "Forecast":
+        """Return the interval that holds both."""
+        lower, upper = min(self.lower, other.lower), max(self.upper, other.upper)
+        return replace(self, lower=lower, upper=upper)
+
+
+def forecast(
+    constraints: Sequence[Constraint], result: Result, luck: Luck | None = None
+) -> dict[Objective, Forecast]:
+    """Return the interval of each measured objective that has a limit."""
+    limited = {constraint.objective for constraint in constraints}
+    return {
+        o: Forecast(*new_rows_interval(measured, o.higher_is_better, luck), measured)
+        for o, measured in result.measurements.items()
+        if o in limited
+    }
+
+
+def with_new_rows(
+    table: pd.DataFrame,
+    constraints: Sequence[Constraint],
+    forecasts: Mapping[Objective, Forecast],
+) -> pd.DataFrame:
+    """Append the intervals to a table of limits, in the scale of its estimates.
+
+    An objective with no forecast is a risk that is 0 by construction.
+    """
+    ends = np.zeros((len(constraints), 2))
+    for row, constraint in zip(ends, constraints, strict=True):
+        if found := forecasts.get(constraint.objective):
+            row[:] = found.lower, found.upper
+            if constraint.limit is None:
+                row[:] = sorted(constraint.objective.oriented(row))
+    return table.assign(new_rows_lower=ends[:, 0], new_rows_upper=ends[:, 1])
+
+
+def warn_of_wide_intervals(
+    table: pd.DataFrame,
+    constraints: Sequence[Constraint],
+    forecasts: Mapping[Objective, Forecast],
+    more_rows: str = "Use more rows",
+) -> None:
+    """Warn of each limit that is met, but that new rows may break by far."""
+    columns = ["limit", "met", "new_rows_lower", "new_rows_upper"]
+    for constraint, bound, met, lower, upper in zip(
+        constraints, *(table[column] for column in columns), strict=True
+    ):
+        at_least = constraint.limit is not None and constraint.limit.at_least
+        found = forecasts.get(constraint.objective)
+        excess = bound - lower if at_least else upper - bound
+        if not (met and found and excess > _tolerated(found.measured, bound)):
+            continue
+        name = constraint.label
+        if constraint.limit is None:
+            name = f"{constraint.objective.label} <= {bound:g}"
+        if isinstance(found.measured, GapMeasurement):
+            more_rows_or_fewer_groups = (
+                f"{more_rows}; with more than two groups, merge the small ones or "
+                "leave them out with the criterion's min_share"
+            )
+        else:
+            more_rows_or_fewer_groups = more_rows
+        warn(
+            f"The limit {name} is met on the rows given, but that says little: on new "
+            f"rows the value may be anywhere from {lower:.3g} to {upper:.3g} (95% "
+            f"interval). {_fewest_rows(found.measured)} {more_rows_or_fewer_groups}. "
+            "For a guarantee, set confidence in FairDecisionClassifier or "
+            "FairEnsembleClassifier.",
+            UnreliableEstimateWarning,
+        )
+
+
+def _tolerated(measured: Measurement, bound: float) -> float:
+    """Return by how much an interval may pass a limit with no warning."""
+    criterion = measured.criterion
+    if isinstance(measured, RateMeasurement) and getattr(criterion, "_is_ratio", False):
+        return _WIDE_RATIO
+    lowest, highest = criterion._range
+    return _WIDE * (highest - lowest if np.isfinite(highest) else max(1, abs(bound)))
+
+
+def _fewest_rows(measured: Measurement) -> str:
+    """Name the rate that has the fewest rows behind it."""
+    rows = measured.rows
+    counted = np.ones(len(rows.truth))
+    weights = counted if rows.sample_weight is None else rows.sample_weight
+    totals = weights
+    if rows.repeats is not None:
+        totals = np.bincount(rows.repeats.origins, weights)[rows.repeats.origins]
+    # Each row of the data counts once, whatever it weighs and however often it is here.
+    counted = divide_or_zero(weights, totals)
+    if not isinstance(measured, RateMeasurement):
+        return f"It rests on {counted.sum():,.0f} rows."
+    once = replace(measured, rows=replace(rows, sample_weight=counted))
+    rates, groups = measured.criterion._rates, measured.groups
+    outcomes = once.outcomes
+    if isinstance(once, OverallMeasurement):
+        outcomes = once.merged(outcomes)[None, None]
+    behind = np.array(
+        [(outcomes * (rate._factors[1] > 0)).sum(axis=(-2, -1)) for rate in rates]
+    )
+    behind = behind.reshape(len(rates), -1, groups.n_strata, len(groups.levels))
+    behind = np.maximum(groups.smooth(behind.sum(axis=2)).min(axis=1).round(), 0)
+    if isinstance(once, OverallMeasurement):
+        return f"It rests on {behind.item():,.0f} rows."
+    compared = compared_groups(measured)
+    behind = np.where(compared, behind, np.inf)
+    rate, group = np.unravel_index(behind.argmin(), behind.shape)
+    where = "of the group" if getattr(groups, "kernel", None) is None else "around"
+    return (
+        f"The {rates[rate].name.replace('_', ' ')} {where} "
+        f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on only "
+        f"{behind[rate, group]:,.0f} rows."
+    )
