@@ -54,4 +54,4 @@ class UnreliableEstimateWarning(FairnessWarning):
 
 
 class WeakModelWarning(FairnessWarning):
-    """A model is nearly constant, or no better than the one it came from."""
+    """A model is nearly constant, worse than a constant, or no better than before."""

@@ -24,11 +24,15 @@ _WIDE, _WIDE_RATIO = 0.10, 0.15
 
 @dataclass(frozen=True)
 class Forecast:
-    """An interval for a criterion on new rows, and what it was `measured` on."""
+    """An interval for a criterion on new rows, and what it was `measured` on.
+
+    `remark` is a sentence on what makes it wide, other than few rows.
+    """
 
     lower: float
     upper: float
     measured: Measurement
+    remark: str = ""
 
     def joined(self, other: "Forecast") -> "Forecast":
         """Return the interval that holds both."""
@@ -42,7 +46,7 @@ def forecast(
     """Return the interval of each measured objective that has a limit."""
     limited = {constraint.objective for constraint in constraints}
     return {
-        o: Forecast(*new_rows_interval(measured, o.higher_is_better, luck), measured)
+        o: Forecast(*new_rows_interval(measured, luck), measured)
         for o, measured in result.measurements.items()
         if o in limited
     }
@@ -70,7 +74,6 @@ def warn_of_wide_intervals(
     table: pd.DataFrame,
     constraints: Sequence[Constraint],
     forecasts: Mapping[Objective, Forecast],
-    more_rows: str = "Use more rows",
 ) -> None:
     """Warn of each limit that is met, but that new rows may break by far."""
     columns = ["limit", "met", "new_rows_lower", "new_rows_upper"]
@@ -85,19 +88,18 @@ def warn_of_wide_intervals(
         name = constraint.label
         if constraint.limit is None:
             name = f"{constraint.objective.label} <= {bound:g}"
+        cause = f"{_fewest_rows(found.measured)} {found.remark}".strip()
+        cure = "Use more rows."
         if isinstance(found.measured, GapMeasurement):
-            more_rows_or_fewer_groups = (
-                f"{more_rows}; with more than two groups, merge the small ones or "
-                "leave them out with the criterion's min_share"
+            cure += (
+                " With more than two groups, merge the small ones, or leave them out "
+                "with the criterion's min_share."
             )
-        else:
-            more_rows_or_fewer_groups = more_rows
         warn(
             f"The limit {name} is met on the rows given, but that says little: on new "
             f"rows the value may be anywhere from {lower:.3g} to {upper:.3g} (95% "
-            f"interval). {_fewest_rows(found.measured)} {more_rows_or_fewer_groups}. "
-            "For a guarantee, set confidence in FairDecisionClassifier or "
-            "FairEnsembleClassifier.",
+            f"interval). {cause} {cure} For a guarantee, set confidence in "
+            "FairDecisionClassifier or FairEnsembleClassifier.",
             UnreliableEstimateWarning,
         )
 
@@ -141,6 +143,6 @@ def _fewest_rows(measured: Measurement) -> str:
     where = "of the group" if getattr(groups, "kernel", None) is None else "around"
     return (
         f"The {rates[rate].name.replace('_', ' ')} {where} "
-        f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on only "
+        f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on "
         f"{behind[rate, group]:,.0f} rows."
     )

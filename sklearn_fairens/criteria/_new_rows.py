@@ -59,21 +59,17 @@ class Luck:
 
 
 class _Reach(NamedTuple):
-    """The groups' rates, how far `down` and `up` chance may move them, and `luck`."""
+    """The groups' rates, and how far `down` and `up` they may be on new rows."""
 
     rates: Array
     down: Array
     up: Array
-    luck: Array
 
 
 def new_rows_interval(
-    measured: Measurement, at_least: bool, luck: Luck | None = None
+    measured: Measurement, luck: Luck | None = None
 ) -> tuple[float, float]:
-    """Return a 95% interval, which is the whole range if the rows can't tell.
-
-    `luck` moves only the end that a limit is about: the lower one for `at_least`.
-    """
+    """Return a 95% interval, which is the whole range if the rows can't tell."""
     lowest, highest = measured.criterion._range
     value = measured.value
     if np.isnan(value):
@@ -81,7 +77,7 @@ def new_rows_interval(
     if isinstance(measured, RiskMeasurement):
         ends = _risk_interval(measured, luck)
     elif isinstance(measured, OverallMeasurement):
-        ends = _overall_interval(measured, at_least, luck)
+        ends = _overall_interval(measured, luck)
     else:
         if isinstance(measured, WeightedMeasurement):
             ends = _weighted_interval(measured, luck)
@@ -126,41 +122,40 @@ def _gap_interval(measured: GapMeasurement, luck: Luck | None) -> tuple[float, f
     counts = _Counts.of(measured, luck)
 
     # With the error shared evenly among the pairs, all their ends hold at once.
-    plain, lucky = _arcs(measured, counts, kept, _score(n_pairs))
-    lower = max(arc_lower_end(*arc, ratio, reference) for arc in plain)
-    upper = max(arc_upper_end(*arc, ratio, reference) for arc in lucky)
+    shared = _arcs(measured, counts, kept, _score(n_pairs))
+    lower = max(arc_lower_end(*arc, ratio, reference) for arc in shared)
+    upper = max(arc_upper_end(*arc, ratio, reference) for arc in shared)
     if not (2 < n_pairs <= _MAX_PAIRS and np.isfinite(upper)):
         return lower, upper
-    _, unshared = _arcs(measured, counts, kept, _score(2))
-    near, far = (_pair_ends(arcs, ratio, reference) for arcs in (unshared, lucky))
+    unshared = _arcs(measured, counts, kept, _score(2))
+    near, far = (_pair_ends(arcs, ratio, reference) for arcs in (unshared, shared))
     return lower, _least_upper_end(near, far)
 
 
 def _arcs(
     measured: GapMeasurement, counts: "_Counts", kept: Array, score: float
-) -> tuple[list[_Arc], list[_Arc]]:
-    """Return the ends for each rate and class, without luck and with it."""
+) -> list[_Arc]:
+    """Return the ends for each rate and class."""
     groups, outcomes = measured.groups, measured.outcomes
     shape = (-1, groups.n_strata, len(groups.levels), 2, 2)
     by_class = zip(*(table.reshape(shape) for table in counts), strict=True)
     of_classes = [_Counts(*tables) for tables in by_class]
     sizes = of_classes[0].outcomes.sum(axis=(-2, -1)) @ kept
     weights = measured.stratum_weights(outcomes, measured.sums(outcomes)[1])
-    plain, lucky = [], []
+    arcs = []
     for rate, of_rate in zip(measured.criterion._rates, weights, strict=True):
         for own, of_class in zip(of_classes, of_rate, strict=True):
             reach = _Reach(*(part[kept] for part in own.reach(rate, of_class, score)))
             # A stratum that lacks a group here may hold any gap.
             untested = sizes @ ~of_class.any(axis=1) / sizes.sum()
-            plain.append(_arc(reach._replace(luck=0 * reach.luck), rate, untested))
-            lucky.append(_arc(reach, rate, untested))
-    return plain, lucky
+            arcs.append(_arc(reach, rate, untested))
+    return arcs
 
 
 def _arc(reach: _Reach, rate: Rate, untested: float) -> _Arc:
     lowest, highest = rate._range
-    low = np.maximum(reach.rates - (reach.down + reach.luck) * _STEPS, lowest)
-    high = np.minimum(reach.rates + (reach.up + reach.luck) * _STEPS[::-1], highest)
+    low = np.maximum(reach.rates - reach.down * _STEPS, lowest)
+    high = np.minimum(reach.rates + reach.up * _STEPS[::-1], highest)
     if untested:
         low = low + untested * (lowest - low)
         high = (
@@ -201,16 +196,16 @@ def _least_upper_end(near: Array, far: Array) -> float:
 
 
 def _overall_interval(
-    measured: OverallMeasurement, at_least: bool, luck: Luck | None
+    measured: OverallMeasurement, luck: Luck | None
 ) -> tuple[float, float]:
     counts = _Counts.of(measured, luck)
     merged = _Counts(*(measured.merged(table)[None, None] for table in counts))
     merged = merged._replace(largest=counts.largest.max(axis=0)[None])
     (rate,) = measured.criterion._rates
-    value, down, up, lucky = (
+    value, down, up = (
         part.item() for part in merged.reach(rate, np.ones((1, 1)), _score(2))
     )
-    return value - down - lucky * at_least, value + up + lucky * (not at_least)
+    return value - down, value + up
 
 
 def _weighted_interval(
@@ -242,8 +237,8 @@ def _weighted_interval(
         for table in (counts.repeated, counts.lucky)
     )
     error = (upper - estimate) / -ndtri(_MISS / 2)
-    radius = error * _score(2) * np.sqrt(1 + repeated)
-    return estimate - radius, estimate + radius + error * np.sqrt(lucky)
+    radius = error * (_score(2) * np.sqrt(1 + repeated) + np.sqrt(lucky))
+    return estimate - radius, estimate + radius
 
 
 def _risk_interval(measured: RiskMeasurement, luck: Luck | None) -> tuple[float, float]:
@@ -265,7 +260,7 @@ def _risk_interval(measured: RiskMeasurement, luck: Luck | None) -> tuple[float,
         moved = weights * (risks - measured.of(luck.baseline).risks)
         lucky = luck.standard_errors * np.sqrt(moved @ moved) / totals.sum()
     return (
-        value - np.hypot(center - lower, extra),
+        value - np.hypot(center - lower, extra) - lucky,
         value + np.hypot(upper - center, extra) + lucky,
     )
 
@@ -317,8 +312,8 @@ class _Counts(NamedTuple):
                 moved = np.flatnonzero(
                     (rows.predicted[0] == positive) != (luck.baseline[0] == positive)
                 )
-                added = (luck.standard_errors * weights[moved]) ** 2
-                of_class[:] = table(positive, moved, added)
+                gains = luck.standard_errors * weights[moved]
+                of_class[:] = table(positive, moved, gains**2)
         return cls(
             np.maximum(measured.outcomes, 0),
             np.maximum(one_against_rest(squares, rows.positives), 0),
@@ -345,7 +340,9 @@ class _Counts(NamedTuple):
 
         extra = score * deviation(self.repeated)
         down, up = np.hypot(rates - lower, extra), np.hypot(upper - rates, extra)
-        return _Reach(rates, down, up, deviation(self.lucky))
+        # Luck is a bias, so it adds to the noise in full.
+        luck = deviation(self.lucky)
+        return _Reach(rates, down + luck, up + luck)
 
 
 def _weights(rows: Predictions) -> Array:

@@ -90,8 +90,9 @@ class POAFPruner(BasePruner):
         and `max_estimators` for "published".
     validation_fraction : float, default=None
         The share of rows kept from the ensemble's training and used to choose. None
-        does both on all rows, which flatters `limits_`; with limits, it holds out 0.3
-        from an ensemble that memorises. A frozen ensemble is judged on all rows.
+        does both on all rows, which flatters the estimates. With limits, None holds out
+        0.3 from an ensemble that memorises, and fits and prunes any other twice, for
+        the intervals in `limits_`. A frozen ensemble is judged on all rows.
     n_jobs : int, default=None
         Threads for the members' predictions and for the search.
     random_state : int, RandomState or None, default=None
@@ -121,7 +122,8 @@ class POAFPruner(BasePruner):
         if it is not the error, and the unfairness in each further criterion. With
         "refined", it holds those of the few votes that were refined, as refined.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate` on the selection rows, and `met`.
+        For each limit: `limit`, `estimate` on the selection rows, `met`, and a 95%
+        interval for the vote on new rows, from `new_rows_lower` to `new_rows_upper`.
     n_iter_ : int
         The rounds of search.
 

@@ -2,6 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -20,9 +21,11 @@ from .._members import (
     encode,
     fit_clone,
     is_frozen,
+    member_outputs,
     relative_weights,
     seeded_clone,
     take_apart,
+    vote_labels,
 )
 from .._selection._goal import Evaluations
 from .._selection._groups import RowGroups
@@ -40,11 +43,14 @@ from .._utils._validation import copy_expected_columns, short_repr, warn
 from ..criteria._names import RISK
 from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
 from ._base import ExportableVote, PrunedVote
-from ._optimism import Twin, forecast_pruned, luck_of_choice
+from ._optimism import forecast_pruned, luck_of_choice
 from ._refinement import check_refinable, refine_each
 
 # Held out if limits would otherwise be judged on rows that the ensemble has memorised.
 _MEMORISED_FRACTION = 0.3
+# Held out of the rehearsal. More would make it overfit far more than the real fit does,
+# and fewer would make the comparison noisier.
+_UNSEEN_FRACTION = 0.3
 
 
 class Candidate(NamedTuple):
@@ -133,8 +139,11 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         if self.voting == "refined":
             _check_attribute_is_in_X(problem)
         groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
-        whole, rows, twin = self._fit_ensemble(
-            estimator, selection, y, sample_weight, metadata, groups, rng
+        # Two streams, so that freezing the ensemble does not change the search.
+        own_rng = np.random.RandomState(rng.randint(2**31 - 1))
+        estimator = seeded_clone(estimator, own_rng)
+        whole, rows = self._fit_ensemble(
+            estimator, selection, y, sample_weight, metadata, groups, own_rng
         )
         if np.array_equal(whole.classes, classes):
             # A member may have turned booleans into integers.
@@ -144,24 +153,12 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                 whole.encode(y), whole.classes, sample_weight, rng
             )
         selection = selection.subset(rows)
+        perturbed = selection.perturbed
+        if self.voting == "refined" and not perturbed.alternatives:
+            perturbed = _alternatives(problem, sample_weight, rng).subset(rows)
+        kept, totals, front = self._prune(whole, selection, perturbed, rng)
 
         places = np.flatnonzero(whole.weights)
-        max_size = min(self._max_size(len(whole.members)), len(places))
-        committee = whole.subset(places)
-        if self.voting == "refined":
-            check_refinable(committee)
-            perturbed = selection.perturbed
-            if not perturbed.alternatives:
-                perturbed = _alternatives(problem, sample_weight, rng).subset(rows)
-            finish = partial(self._refined, committee, selection, perturbed)
-        else:
-            finish = partial(self._as_they_are, committee, selection)
-        if self.voting == "soft":
-            _check_probabilities(committee)
-        kept, totals, front = self._choose(
-            committee, places, selection, max_size, rng, finish
-        )
-
         self._adopt(kept.vote, problem.attributes.in_X)
         self.support_ = np.isin(range(len(whole.members)), places[list(kept.members)])
         self.pruned_estimator_ = PrunedVote()
@@ -169,14 +166,68 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         copy_expected_columns(self, self.pruned_estimator_)
         of_whole = decisions(whole, selection.perturbed, totals)
         if hasattr(self, "limits"):
-            luck = luck_of_choice(of_whole, _count_votes(len(places), max_size))
-            forecasts = forecast_pruned(kept.result, luck, twin)
-            self.limits_ = estimates_only(
-                report_limits(
-                    selection.goal.constraints, kept.result, front, forecasts=forecasts
-                )
-            )
+            rehearse = None
+            if len(rows) == len(y) and not is_frozen(estimator):
+                data = selection, perturbed, y, metadata, groups
+                rehearse = partial(self._rehearse, estimator, *data, own_rng)
+            n_votes = _count_votes(len(places), self._max_size(whole))
+            luck = luck_of_choice(of_whole, n_votes)
+            constraints = selection.goal.constraints
+            forecasts = forecast_pruned(kept.result, luck, rehearse)
+            table = report_limits(constraints, kept.result, front, forecasts=forecasts)
+            self.limits_ = estimates_only(table)
         self._record(kept.result, selection.measure(of_whole))
+
+    def _prune(
+        self,
+        whole: Committee,
+        selection: SelectionSet,
+        perturbed: PerturbedData,
+        rng: np.random.RandomState,
+    ) -> Choice:
+        """Choose among the members with a say; a refinement reads `perturbed`."""
+        places = np.flatnonzero(whole.weights)
+        committee, max_size = whole.subset(places), self._max_size(whole)
+        if self.voting == "refined":
+            check_refinable(committee)
+            finish = partial(self._refined, committee, selection, perturbed)
+        else:
+            finish = partial(self._as_they_are, committee, selection)
+        if self.voting == "soft":
+            _check_probabilities(committee)
+        return self._choose(committee, places, selection, max_size, rng, finish)
+
+    def _rehearse(
+        self,
+        estimator: Estimator,
+        selection: SelectionSet,
+        perturbed: PerturbedData,
+        y: Array,
+        metadata: Metadata,
+        groups: RowGroups | None,
+        rng: np.random.RandomState,
+    ) -> tuple[Array, Array]:
+        """Fit and prune again without some rows, as a `Rehearsal`."""
+        if self.verbose:
+            print("Fitting and pruning again, for the intervals", flush=True)
+        rows, counts = selection.rows, np.bincount(selection.rows.truth)
+        # A rare class stays in proportion, if it has a row to spare.
+        stratify = counts[counts > 0].min() * _UNSEEN_FRACTION >= 1
+        train, unseen = hold_out(
+            np.arange(len(y)), _UNSEEN_FRACTION, rng, y, groups, stratify
+        )
+        X, weights = perturbed.X, rows.sample_weight
+        whole = take_apart(fit_on_rows(estimator, X, y, weights, metadata, train))
+        if not np.array_equal(whole.classes, rows.classes):
+            raise ValueError("The rows held out have all of one class.")
+        # A copy, as choosing records the front.
+        vote = (
+            copy(self)
+            ._prune(whole, selection.subset(train), perturbed.subset(train), rng)
+            .kept.vote
+        )
+        outputs = member_outputs(vote, selection.perturbed)
+        return vote_labels(outputs, vote.weights, len(rows.classes)), unseen
 
     def _as_they_are(
         self,
@@ -217,14 +268,9 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         metadata: Metadata,
         groups: RowGroups | None,
         rng: np.random.RandomState,
-    ) -> tuple[Committee, Array, Twin | None]:
-        """Return the fitted ensemble, and the rows on which to choose from it.
-
-        If it was fitted on those, the last part can tell how much they flatter it.
-        """
-        # Two streams, so that freezing the ensemble does not change the search.
-        own_rng = np.random.RandomState(rng.randint(2**31 - 1))
-        estimator, X = seeded_clone(estimator, own_rng), selection.perturbed.X
+    ) -> tuple[Committee, Array]:
+        """Return the fitted ensemble, and the rows on which to choose from it."""
+        X = selection.perturbed.X
         rows, limits = np.arange(len(y)), selection.goal.constraints
         frozen, fraction = is_frozen(estimator), self.validation_fraction
         if self.verbose and not frozen:
@@ -242,17 +288,16 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                 elif memorised or any(getattr(c, "_reads_labels", 0) for c in criteria):
                     cure = "Give new rows." if frozen else "Set validation_fraction."
                     warn_of_training_rows(models, X, y, cure)
-                twin = Twin(estimator, y, metadata, groups, own_rng, self.n_jobs)
-                return whole, rows, None if frozen else twin
+                return whole, rows
         fraction = fraction or _MEMORISED_FRACTION
-        train, rows = hold_out(rows, fraction, own_rng, y, groups)
-        fitted = fit_on_rows(estimator, X, y, weights, metadata, train)
-        return take_apart(fitted), rows, None
+        train, rows = hold_out(rows, fraction, rng, y, groups)
+        return take_apart(fit_on_rows(estimator, X, y, weights, metadata, train)), rows
 
-    def _max_size(self, n_members: int) -> int:
-        if isinstance(self.max_estimators, Integral):
-            return int(self.max_estimators)
-        return max(1, int(round(self.max_estimators * n_members, 9)))
+    def _max_size(self, whole: Committee) -> int:
+        size = self.max_estimators
+        if not isinstance(size, Integral):
+            size = max(1, round(size * len(whole.members), 9))
+        return min(int(size), np.count_nonzero(whole.weights))
 
     def _record(self, after: Result, before: Result) -> None:
         self.error_, self.unfairness_ = after.error, after.unfairness

@@ -28,6 +28,7 @@ from .._selection._constant import warn_if_worse_than_constant
 from .._selection._goal import read_constraints
 from .._selection._groups import RowGroups
 from .._selection._loss import LOSSES, is_error
+from .._selection._new_rows import forecast
 from .._selection._problem import FAIRNESS_CONSTRAINTS, SelectionProblem
 from .._selection._results import (
     estimates_only,
@@ -57,6 +58,7 @@ from ..criteria._base import Criterion, Limit
 from ..criteria._counts import Predictions
 from ..criteria._names import RISK
 from ._base import ExportableVote
+from ._optimism import luck_of_choice
 from ._search._pairwise import check_pairwise, pair_losses, tandem_weights
 from ._search._weights import best_weights, weight_front
 
@@ -132,7 +134,8 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
     error_, loss_, unfairness_ : float
         What the vote reaches on the out-of-fold predictions. Learned weights only.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate` and `met`. Learned weights only.
+        For each limit: `limit`, `estimate`, `met`, and a 95% interval for the vote on
+        new rows, from `new_rows_lower` to `new_rows_upper`. Learned weights only.
 
     Examples
     --------
@@ -297,7 +300,15 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         result = selection.measure(vote_labels(outputs, weights, n_classes))
         self.error_, self.loss_ = result.error, result.loss
         self.unfairness_ = result.unfairness
-        self.limits_ = estimates_only(report_limits(goal.constraints, result, front))
+        forecasts = {}
+        if goal.constraints:
+            # Luck lies in which members have a say, far more than in how much.
+            uniform = vote_labels(outputs, np.ones(len(outputs)), n_classes)
+            luck = luck_of_choice(uniform, 2 ** len(outputs) - 1)
+            forecasts = forecast(goal.constraints, result, luck)
+        self.limits_ = estimates_only(
+            report_limits(goal.constraints, result, front, forecasts=forecasts)
+        )
         warn_of_empty_figures(result)
         return weights
 

@@ -13,7 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._members import check_groups
-from .._selection._goal import as_limits
+from .._selection._goal import Constraint, as_limits
 from .._selection._groups import RowGroups
 from .._selection._problem import SelectionProblem
 from .._selection._splitters import hold_out
@@ -147,7 +147,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         For each limit: `limit`, `estimate` and `met`, for the network's `predict`.
         The estimate is from all rows. Where the training rows may flatter the
         network, as when it memorises them, it is the worse of that figure and the
-        held-out one. New rows may fall on either side of it.
+        held-out one. `new_rows_lower` and `new_rows_upper` are the ends of a 95%
+        interval for the network on new rows.
     held_out_limits_ : DataFrame
         The same table from the held-out rows alone, which is noisier.
     alpha_ : float
@@ -416,8 +417,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
                 ConvergenceWarning,
             )
         self.limits_, self.held_out_limits_ = (
-            limits.report(history.findings)
-            if limits and history.findings
+            limits.report(history.findings, _uncertain_limits(problem))
+            if problem and limits and history.findings
             else no_limits()
         )
         terms.warn(network)
@@ -538,6 +539,13 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             self.group_weights,
             self.continuous,
         )
+
+
+def _uncertain_limits(problem: SelectionProblem) -> tuple[Constraint, ...]:
+    """Return the limits, less those on a risk whose attributes the network ignores."""
+    zero = (c.objective for c in problem.goal.constraints if c.most == 0)
+    hidden = [a for objective in zero for a in problem.risk_attributes(objective)]
+    return problem.blind_to(hidden).goal.constraints
 
 
 def _refuse_text(X: Table) -> None:

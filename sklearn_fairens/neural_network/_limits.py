@@ -1,14 +1,14 @@
 """Hold a network to limits, and report only what holds beyond its training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from .._selection._goal import Objective
+from .._selection._goal import Constraint, Objective
 from .._selection._new_rows import (
-    Forecast,
     forecast,
     warn_of_wide_intervals,
     with_new_rows,
@@ -18,6 +18,8 @@ from .._selection._set import Result, SelectionSet
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
 from ..criteria._base import Measurement
+from ..criteria._overall import Overall
+from ..criteria._risk import DiscriminativeRisk
 from ..exceptions import UnmetLimitWarning
 from ._aim import Aim
 from ._network import Network, cross_entropy, decide
@@ -32,6 +34,10 @@ _TAIL = 0.02
 # A network has memorised if its held-out loss is higher by both of these.
 _STANDARD_ERRORS = 2
 _LOSS_SHARE = 0.15
+_ONLY_HELD_OUT = (
+    "Only the rows that validation_fraction holds out count, as the others may flatter "
+    "the network."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,16 @@ class Findings:
     doubted: list[Objective]
     all_rows: Result
     memorised: bool
+
+    def needs_held_out_rows(self, objective: Objective) -> bool:
+        """Tell whether an interval from all rows could miss what new rows give."""
+        measured, criterion = self.all_rows.measurements[objective], objective.criterion
+        if self.memorised or self.reported.measurements[objective] is not measured:
+            return True
+        # Any network is a little more right, and steadier, on its training rows. That
+        # cancels in a gap between groups, but not in these.
+        is_about_labels = isinstance(criterion, Overall) and criterion._reads_labels
+        return is_about_labels or isinstance(criterion, DiscriminativeRisk)
 
 
 class LimitCheck:
@@ -98,11 +114,20 @@ class LimitCheck:
             replace(result, measurements=reported), held, doubted, result, memorised
         )
 
-    def report(self, findings: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the tables of both kinds of figure, and warn of unmet limits."""
+    def report(
+        self, findings: Findings, uncertain: Sequence[Constraint]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the tables of both kinds of figure, and warn of unmet limits.
+
+        The limits that are not `uncertain` are on risks that are 0 by construction.
+        """
         constraints = self.selection.goal.constraints
-        of_held_out = forecast(constraints, findings.held_out)
-        forecasts = self._forecasts(findings, of_held_out)
+        of_held_out = forecast(uncertain, findings.held_out)
+        forecasts = forecast(uncertain, findings.all_rows)
+        for objective, found in forecasts.items():
+            if findings.needs_held_out_rows(objective):
+                joined = of_held_out[objective].joined(found)
+                forecasts[objective] = replace(joined, remark=_ONLY_HELD_OUT)
         table = limits_table(constraints, findings.reported)
         table = with_new_rows(table, constraints, forecasts)
         if not table["met"].all():
@@ -121,19 +146,12 @@ class LimitCheck:
                 f"{describe_unmet(constraints, table, findings.reported)}. {cure}",
                 UnmetLimitWarning,
             )
-        warn_of_wide_intervals(
-            table, constraints, forecasts, "Use more rows or raise validation_fraction"
-        )
+        warn_of_wide_intervals(table, constraints, forecasts)
         for measurement in findings.reported.measurements.values():
             measurement.warn()
         unseen = limits_table(constraints, findings.held_out)
         unseen = with_new_rows(unseen, constraints, of_held_out)
         return estimates_only(table), estimates_only(unseen)
-
-    def _forecasts(
-        self, findings: Findings, of_held_out: dict[Objective, Forecast]
-    ) -> dict[Objective, Forecast]:
-        return of_held_out
 
     def _margin(self, objective: Objective) -> float:
         most = self.selection.goal.ceilings[objective]

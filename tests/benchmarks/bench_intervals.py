@@ -231,7 +231,7 @@ def network(n_fits=30):
 
 
 def criteria(n_fits=20):
-    """Try the other kinds of limit and of data, with trees of depth 8 where they fit."""
+    """Try the other kinds of limit and of data; all learners but FaUCI are trees."""
     odds = Difference(["true_positive_rate", "false_positive_rate"])
     parity, two, five = LIMITS["parity"], Population(2), Population(5)
     cases = {
@@ -271,7 +271,7 @@ def criteria(n_fits=20):
 
 
 def adult(n_fits=20):
-    """Fit on 14,000 rows, and compare with the rest; a frozen model has its own 6,000."""
+    """Fit on 14,000 rows, and compare with the rest, less a frozen model's own."""
     X, y = load("adult")
     limit, rows = Ratio("selection_rate") >= 0.8, []
     linear = make_pipeline(make_encoder(StandardScaler()), LINEAR)
