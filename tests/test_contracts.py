@@ -30,6 +30,8 @@ from .test_common import public_objects
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn_fairens.exceptions.FairnessWarning",
     "ignore:The pruned vote is no better",
+    "ignore:The model is worse than a constant",
+    "ignore:The limit .* but that says little",
     "ignore:The network does not meet the limits",
     "ignore:X does not have valid feature names",
     "ignore:X has feature names",

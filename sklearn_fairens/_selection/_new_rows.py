@@ -12,7 +12,7 @@ from ..criteria._counts import divide_or_zero
 from ..criteria._gaps import GapMeasurement
 from ..criteria._new_rows import Luck, compared_groups, new_rows_interval
 from ..criteria._on_rates import RateMeasurement
-from ..criteria._overall import OverallMeasurement
+from ..criteria._overall import Overall, OverallMeasurement
 from ..exceptions import UnreliableEstimateWarning
 from ._goal import Constraint, Objective
 from ._set import Result
@@ -20,6 +20,8 @@ from ._set import Result
 # "Met" says little if new rows may pass the limit by this share of the rate's range.
 # Two like groups stay within it from about 1,000 rows on. A ratio is the noisier.
 _WIDE, _WIDE_RATIO = 0.10, 0.15
+# A search aims at the loss, so it is this much luckier in the accuracy than in a gap.
+_LUCK_OF_THE_LOSS = 1.7
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,23 @@ def forecast(
 ) -> dict[Objective, Forecast]:
     """Return the interval of each measured objective that has a limit."""
     limited = {constraint.objective for constraint in constraints}
-    return {
-        o: Forecast(*new_rows_interval(measured, luck), measured)
-        for o, measured in result.measurements.items()
-        if o in limited
-    }
+    forecasts = {}
+    for objective, measured in result.measurements.items():
+        if objective not in limited:
+            continue
+        own = luck
+        if luck is not None and is_part_of_the_loss(objective):
+            own = replace(
+                luck, standard_errors=_LUCK_OF_THE_LOSS * luck.standard_errors
+            )
+        forecasts[objective] = Forecast(*new_rows_interval(measured, own), measured)
+    return forecasts
+
+
+def is_part_of_the_loss(objective: Objective) -> bool:
+    """Tell whether it is a rate of right or wrong decisions, which fitting flatters."""
+    criterion = objective.criterion
+    return isinstance(criterion, Overall) and criterion._reads_labels
 
 
 def with_new_rows(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from .._utils._ties import TOLERANCE
 from .._utils._validation import warn
+from ..criteria._new_rows import Luck
 from ..exceptions import UnmetLimitWarning, WeakModelWarning
 from ._constant import warn_if_worse_than_constant
 from ._goal import Constraint, Evaluations, Objective
@@ -15,6 +16,9 @@ from ._new_rows import Forecast, forecast, warn_of_wide_intervals, with_new_rows
 from ._set import Result
 
 _RARE_SHARE = 0.05
+# A vote that is picked from a front also fits the noise of its folds' correction. For
+# trees of depth 8, new rows are worse by about one standard error of that correction.
+_LUCK_OF_A_FRONT = Luck(None, 1.0)
 
 
 def limits_table(
@@ -88,7 +92,8 @@ def report_limits(
     Give `forecasts` if the result's own rows flatter the model.
     """
     if forecasts is None:
-        forecasts = forecast(constraints, result)
+        luck = None if front is None else _LUCK_OF_A_FRONT
+        forecasts = forecast(constraints, result, luck)
     table = with_new_rows(limits_table(constraints, result), constraints, forecasts)
     if not table["met"].all():
         cause = f"No {kind} was found that meets the limits"

@@ -38,7 +38,7 @@ _MISS = 0.05
 _NEW_ROWS = 3
 _WIDENING = (1 + 1 / _NEW_ROWS) ** 0.5
 # Two groups' errors share a quarter circle. These steps find an end to 0.1% of it.
-_STEPS = np.sin(np.linspace(0, np.pi / 2, 33)[1:, None])
+_STEPS = np.sin((np.arange(32)[:, None] + 0.5) / 32 * np.pi / 2)
 # Past this many comparisons, working out each one's end costs too much time.
 _MAX_PAIRS = 10_000
 
@@ -51,10 +51,11 @@ class Luck:
     """How much of a model's lead over another may come from picking it on these rows.
 
     `baseline` has the other's predictions (copies, rows), and `standard_errors` are
-    those of the difference between the two.
+    those of the difference between the two. None stands for the models that predict
+    the repeats of the rows.
     """
 
-    baseline: Array
+    baseline: Array | None
     standard_errors: float
 
 
@@ -255,10 +256,13 @@ def _risk_interval(measured: RiskMeasurement, luck: Luck | None) -> tuple[float,
     if rows.repeats is not None:
         doubted = np.bincount(origins, rows.repeats.doubt * weights * risks)
         added += doubted @ doubted
-    extra, lucky = score * np.sqrt(max(added, 0)) / totals.sum(), 0.0
+    deviation = np.sqrt(max(added, 0)) / totals.sum()
+    extra, lucky = score * deviation, 0.0
     if luck is not None:
-        moved = weights * (risks - measured.of(luck.baseline).risks)
-        lucky = luck.standard_errors * np.sqrt(moved @ moved) / totals.sum()
+        if luck.baseline is not None:
+            moved = weights * (risks - measured.of(luck.baseline).risks)
+            deviation = np.sqrt(moved @ moved) / totals.sum()
+        lucky = luck.standard_errors * deviation
     return (
         value - np.hypot(center - lower, extra) - lucky,
         value + np.hypot(upper - center, extra) + lucky,
@@ -307,7 +311,9 @@ class _Counts(NamedTuple):
                 # The first term is 0 for a row whose repeats all agree.
                 added = summed * (summed - totals[several[first]]) + doubted**2
                 of_class[:] = table(positive, several[first], added)
-        if luck is not None:
+        if luck is not None and luck.baseline is None:
+            lucky = luck.standard_errors**2 * repeated
+        elif luck is not None and luck.baseline is not None:
             for of_class, positive in zip(lucky, rows.positives, strict=True):
                 moved = np.flatnonzero(
                     (rows.predicted[0] == positive) != (luck.baseline[0] == positive)

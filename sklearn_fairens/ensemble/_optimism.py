@@ -16,8 +16,8 @@ from ..criteria._counts import Repeats
 from ..criteria._new_rows import Luck
 
 # The best of N unrelated votes leads by sqrt(2 log N) standard errors through chance
-# alone. Votes share members, so this share of that is enough in the benchmark of the
-# intervals, even for a limit on the accuracy, which the whole search aims at.
+# alone. Votes share members, and most of the choice goes to the loss, so this share of
+# that covers a gap in the benchmark of the intervals.
 _LUCK_SHARE = 0.3
 _CHOSEN = "The vote is also the best of many on these rows, and so partly the luckiest."
 _TRAINED = (

@@ -297,7 +297,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         size = self.max_estimators
         if not isinstance(size, Integral):
             size = max(1, round(size * len(whole.members), 9))
-        return min(int(size), np.count_nonzero(whole.weights))
+        return min(int(size), int(np.count_nonzero(whole.weights)))
 
     def _record(self, after: Result, before: Result) -> None:
         self.error_, self.unfairness_ = after.error, after.unfairness

@@ -69,7 +69,7 @@ def warn_if_weak(
     warn_if_worse_than_constant(
         confusion,
         classes,
-        {"error, with any class weights,": LOSSES["error"](len(classes), [])},
+        {"error (with any class weights)": LOSSES["error"](len(classes), [])},
         "the rows given",
         "A penalty, a limit or a quota may force this: lower fairness_weight, or "
         "loosen the limits. Or it has not learned: raise max_iter, or change "

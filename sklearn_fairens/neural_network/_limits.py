@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from .._selection._goal import Constraint, Objective
 from .._selection._new_rows import (
     forecast,
+    is_part_of_the_loss,
     warn_of_wide_intervals,
     with_new_rows,
 )
@@ -18,7 +19,6 @@ from .._selection._set import Result, SelectionSet
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
 from ..criteria._base import Measurement
-from ..criteria._overall import Overall
 from ..criteria._risk import DiscriminativeRisk
 from ..exceptions import UnmetLimitWarning
 from ._aim import Aim
@@ -52,13 +52,13 @@ class Findings:
 
     def needs_held_out_rows(self, objective: Objective) -> bool:
         """Tell whether an interval from all rows could miss what new rows give."""
-        measured, criterion = self.all_rows.measurements[objective], objective.criterion
+        measured = self.all_rows.measurements[objective]
         if self.memorised or self.reported.measurements[objective] is not measured:
             return True
         # Any network is a little more right, and steadier, on its training rows. That
         # cancels in a gap between groups, but not in these.
-        is_about_labels = isinstance(criterion, Overall) and criterion._reads_labels
-        return is_about_labels or isinstance(criterion, DiscriminativeRisk)
+        is_risk = isinstance(objective.criterion, DiscriminativeRisk)
+        return is_risk or is_part_of_the_loss(objective)
 
 
 class LimitCheck:

@@ -123,11 +123,8 @@ def trial(model, limit, population, seed):
     return {
         "covered": lower <= value <= upper,
         "covered, 3x": lower <= sampled <= upper,
-        "below": value < lower,
-        "above": value > upper,
         "width": upper - lower,
-        "estimate": row["estimate"],
-        "fresh": value,
+        "fresh is worse by": (value - row["estimate"]) * (-1 if limit.at_least else 1),
         "met": bool(row["met"]),
         "warned": warned,
     }
@@ -153,8 +150,8 @@ def grid(title, make, variants, limits, n_fits, learners=LEARNERS, n_noise=0):
                 | trial(model, limits[name], population, seed)
             )
     table = pd.DataFrame(rows)
-    for keys in ["variant", "model", "groups"], ["variant", "limit", "groups"]:
-        others = list({"model", "limit"} - set(keys))
+    for keys in ["variant", "model", "groups"], ["limit", "groups"]:
+        others = list({"variant", "model", "limit"} - set(keys))
         show(f"{title}, {n_fits} fits a case", table.drop(columns=others), keys)
     show(f"{title}, all {len(table)} fits", [table.iloc[:, 4:].mean()])
 
@@ -176,12 +173,11 @@ def make_ensemble(variant, learner, population, seed):
 
 
 def make_vote(variant, learner, population, seed):
-    n_members = 20 if "20" in variant else 4
-    # One model on a random half of the columns, so that the members differ.
+    # One model on some of the columns, so that the members differ.
     member = BaggingClassifier(learner, 1, max_features=0.7)
     members = [
         fitted(member, population, 50 * seed + i) if "frozen" in variant else member
-        for i in range(n_members)
+        for i in range(4)
     ]
     named = [(f"m{i}", member) for i, member in enumerate(members)]
     return FairVotingClassifier(named, voting="soft", cv=3)
@@ -194,7 +190,6 @@ def make_pruner(variant, learner, population, seed):
     return POAFPruner(
         ensemble,
         voting="refined" if "refined" in variant else "hard",
-        validation_fraction=0.3 if "held out" in variant else None,
     )
 
 
@@ -211,11 +206,11 @@ def ensemble(n_fits=30):
     grid("The ensemble", make_ensemble, ["fitted"], LIMITS, n_fits)
 
 
-def voting(n_fits=30):
+def voting(n_fits=15):
     grid("The vote", make_vote, ["fitted", "frozen"], LOOSE_LIMITS, n_fits)
 
 
-def pruner(n_fits=30):
+def pruner(n_fits=15):
     grid("The pruner", make_pruner, ["fitted", "frozen"], LOOSE_LIMITS, n_fits)
 
 
@@ -226,11 +221,11 @@ NETWORKS = {
 }
 
 
-def network(n_fits=30):
+def network(n_fits=21):
     grid("The network", make_network, ["fitted"], LIMITS, n_fits, NETWORKS, n_noise=10)
 
 
-def criteria(n_fits=20):
+def criteria(n_fits=4):
     """Try the other kinds of limit and of data; all learners but FaUCI are trees."""
     odds = Difference(["true_positive_rate", "false_positive_rate"])
     parity, two, five = LIMITS["parity"], Population(2), Population(5)
@@ -265,9 +260,10 @@ def criteria(n_fits=20):
             found = trial(model, limit, population, seed)
             rows.append({"case": case, "model": name} | found)
     table = pd.DataFrame(rows)
-    show(f"Other limits, {n_fits} fits a case", table, ["case", "model"])
-    show("Other limits, by case", table.drop(columns="model"), "case")
-    show("Other limits, by model", table.drop(columns="case"), "model")
+    title = f"Other limits, {n_fits} fits for each case and model"
+    show(title, table.drop(columns="model"), "case")
+    show(title, table.drop(columns="case"), "model")
+    show("The intervals that missed", table[~table["covered"]])
 
 
 def adult(n_fits=20):

@@ -161,11 +161,11 @@ def test_routed_groups_and_weights(train):
 def test_a_certificate(train, population):
     fair = model({PARITY: 0.1, RISK: 0}, confidence=0.95)
     with warnings.catch_warnings(action="error"):
-        limit, estimate, upper, met = fair.fit(*train).limits_.loc[PARITY]
+        limit, estimate, upper, met, *_ = fair.fit(*train).limits_.loc[PARITY]
     assert met
     assert estimate < upper <= limit
     assert unfairness(PARITY, fair, *population) < upper
-    assert fair.limits_.loc[RISK].tolist() == [0, 0, 0, True]
+    assert fair.limits_.loc[RISK].tolist() == [0, 0, 0, True, 0, 0]
 
 
 def test_the_certifying_rows_are_used_for_nothing_else(train):

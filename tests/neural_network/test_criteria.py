@@ -114,7 +114,13 @@ def test_a_limit_is_met_with_no_weight_and_not_by_far(plain, limit, chance):
     assert excess(plain) > chance > excess(model) > -3 * chance
     assert model.score(*FRESH) > 0.8
     assert model.limits_.index.tolist() == [repr(limit)]
-    assert model.limits_.columns.tolist() == ["limit", "estimate", "met"]
+    assert model.limits_.columns.tolist() == [
+        "limit",
+        "estimate",
+        "met",
+        "new_rows_lower",
+        "new_rows_upper",
+    ]
     assert model.limits_["met"].all()
 
 

@@ -11,7 +11,11 @@ from pandas.testing import assert_frame_equal
 
 from sklearn_fairens import FaUCIClassifier
 from sklearn_fairens.criteria import Difference, DiscriminativeRisk, Overall, Ratio
-from sklearn_fairens.exceptions import LabelWarning, WeakModelWarning
+from sklearn_fairens.exceptions import (
+    LabelWarning,
+    UnreliableEstimateWarning,
+    WeakModelWarning,
+)
 
 from .data import IMPACT, PARITY, make_data, small
 
@@ -69,7 +73,9 @@ def test_class_weights_are_row_weights_of_the_cross_entropy():
 
 def test_class_weights_leave_a_quota_about_people():
     quota = Overall("selection_rate") <= 0.5
-    model = small(class_weight={1: 9}, limits=[quota]).fit(X, y)
+    # With these weights, saying yes to everyone would cost less than the quota allows.
+    with pytest.warns(WeakModelWarning, match="worse than a constant.*a quota"):
+        model = small(class_weight={1: 9}, limits=[quota]).fit(X, y)
     assert 0.45 < model.predict(X).mean() <= 0.5
 
 
@@ -123,7 +129,8 @@ def test_polars_and_pyarrow_give_the_result_of_pandas(table, column):
             Difference("precision", by="team") <= 0.5,
         ]
         model = small(max_iter=8, fairness={"team": PARITY}, limits=limits)
-        return model.fit(rows, labels, weights, groups)
+        with pytest.warns(UnreliableEstimateWarning, match="'team' rests on"):
+            return model.fit(rows, labels, weights, groups)
 
     words = np.array(["no", "yes"])[y].tolist()
     weights, teams = (1.0 + X["sex"]).tolist(), X["region"].astype(str).tolist()
