@@ -17,8 +17,8 @@ from ._set import Result
 
 _RARE_SHARE = 0.05
 # A vote that is picked from a front also fits the noise of its folds' correction. For
-# trees of depth 8, new rows are worse by about one standard error of that correction.
-_LUCK_OF_A_FRONT = Luck(None, 1.0)
+# trees of depth 8, new rows are worse by most of a standard error of that correction.
+_LUCK_OF_A_FRONT = Luck(None, 0.7)
 
 
 def limits_table(

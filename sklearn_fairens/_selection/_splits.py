@@ -22,6 +22,9 @@ from ._splitters import Splits, given_folds, hold_out, shuffled_folds
 _CHECK_FRACTION, _CHECK_SCALE = 0.2, 20
 # Where the correction's noise matches the bias of a mean of deep trees, about 0.02.
 _HALF_TRUST_ROWS = 100
+# An interval allows for this many times that bias, which a deep tree reaches in a small
+# group that has a cut-off of its own.
+_BIAS_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ class CrossFitting:
         factors[-1] += 1
         # If `trust` is the best shrinkage, the squared bias that it leaves is
         # (1 - trust) / trust times the variance of the shrunken correction.
-        doubt = correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
+        doubt = _BIAS_MARGIN * correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
         doubt = np.concatenate([np.zeros(self.n_tested), doubt.ravel()])
         factors = np.concatenate([np.ones(self.n_tested), factors.ravel()])
         given = selection.rows.sample_weight

@@ -2,8 +2,8 @@
 
 It differs from an audit's interval in four ways. Tuning leaves many comparisons at
 the limit, so any of them may be the worst, and both ends pay for their number. Rows
-may be repeated with signed weights. A search may have been lucky. And the
-new rows are a sample too.
+may be repeated with signed weights. A search may have been lucky. And the new rows are
+a sample too.
 """
 
 from dataclasses import dataclass, replace
@@ -154,14 +154,14 @@ def _arcs(
 
 
 def _arc(reach: _Reach, rate: Rate, untested: float) -> _Arc:
+    """Return the groups' ends, if nothing is known of the `untested` share of rows."""
     lowest, highest = rate._range
     low = np.maximum(reach.rates - reach.down * _STEPS, lowest)
     high = np.minimum(reach.rates + reach.up * _STEPS[::-1], highest)
     if untested:
         low = low + untested * (lowest - low)
-        high = (
-            high + untested * (highest - high) if highest < np.inf else high + highest
-        )
+        # A rate with no highest value may already have an infinite end.
+        high = (1 - untested) * np.nan_to_num(high) + untested * highest
     return low, high
 
 
