@@ -101,8 +101,7 @@ class Certifier:
             if not table["met"].all():
                 break
             passed = model, result, table
-        if passed:
-            model, result, table = passed
+        model, result, table = passed or (model, result, table)
         table = with_new_rows(table, constraints, forecast(constraints, result))
         if passed:
             return model, result, table

@@ -41,6 +41,15 @@ class Forecast:
         lower, upper = min(self.lower, other.lower), max(self.upper, other.upper)
         return replace(self, lower=lower, upper=upper)
 
+    def widened(self, factor: float) -> "Forecast":
+        """Return the interval with each end so many times as far from the estimate."""
+        value = self.measured.value
+        if np.isnan(value):
+            return self
+        ends = value + factor * (np.array([self.lower, self.upper]) - value)
+        lower, upper = np.clip(ends, *self.measured.criterion._range).tolist()
+        return replace(self, lower=lower, upper=upper)
+
 
 def forecast(
     constraints: Sequence[Constraint], result: Result, luck: Luck | None = None

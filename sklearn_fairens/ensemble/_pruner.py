@@ -219,13 +219,10 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         X, weights = perturbed.X, rows.sample_weight
         whole = take_apart(fit_on_rows(estimator, X, y, weights, metadata, train))
         if not np.array_equal(whole.classes, rows.classes):
-            raise ValueError("The rows held out have all of one class.")
+            raise ValueError("A rare class is missing from the rows that are left.")
+        seen = selection.subset(train), perturbed.subset(train)
         # A copy, as choosing records the front.
-        vote = (
-            copy(self)
-            ._prune(whole, selection.subset(train), perturbed.subset(train), rng)
-            .kept.vote
-        )
+        vote = copy(self)._prune(whole, *seen, rng).kept.vote
         outputs = member_outputs(vote, selection.perturbed)
         return vote_labels(outputs, vote.weights, len(rows.classes)), unseen
 

@@ -34,6 +34,9 @@ _TAIL = 0.02
 # A network has memorised if its held-out loss is higher by both of these.
 _STANDARD_ERRORS = 2
 _LOSS_SHARE = 0.15
+# A network can fit some noise and pass that test. Its training rows then miss a gap on
+# new ones by up to this many times what sampling alone would.
+_UNNOTICED_FIT = 1.25
 _ONLY_HELD_OUT = (
     "Only the rows that validation_fraction holds out count, as the others may flatter "
     "the network."
@@ -128,6 +131,8 @@ class LimitCheck:
             if findings.needs_held_out_rows(objective):
                 joined = of_held_out[objective].joined(found)
                 forecasts[objective] = replace(joined, remark=_ONLY_HELD_OUT)
+            else:
+                forecasts[objective] = found.widened(_UNNOTICED_FIT)
         table = limits_table(constraints, findings.reported)
         table = with_new_rows(table, constraints, forecasts)
         if not table["met"].all():

@@ -221,11 +221,11 @@ NETWORKS = {
 }
 
 
-def network(n_fits=21):
+def network(n_fits=45):
     grid("The network", make_network, ["fitted"], LIMITS, n_fits, NETWORKS, n_noise=10)
 
 
-def criteria(n_fits=4):
+def criteria(n_fits=3):
     """Try the other kinds of limit and of data; all learners but FaUCI are trees."""
     odds = Difference(["true_positive_rate", "false_positive_rate"])
     parity, two, five = LIMITS["parity"], Population(2), Population(5)
@@ -266,7 +266,7 @@ def criteria(n_fits=4):
     show("The intervals that missed", table[~table["covered"]])
 
 
-def adult(n_fits=20):
+def adult(n_fits=15):
     """Fit on 14,000 rows, and compare with the rest, less a frozen model's own."""
     X, y = load("adult")
     limit, rows = Ratio("selection_rate") >= 0.8, []
