@@ -17,8 +17,8 @@ from ..criteria._new_rows import Luck
 
 # The best of N unrelated votes leads by sqrt(2 log N) standard errors through chance
 # alone. Votes share members, and most of the choice goes to the loss, so this share of
-# that covers a gap in the benchmark of the intervals.
-_LUCK_SHARE = 0.3
+# that covers a gap, even among 100 fully grown trees.
+_LUCK_SHARE = 0.4
 _CHOSEN = "The vote is also the best of many on these rows, and so partly the luckiest."
 _TRAINED = (
     "The members were also trained and chosen on these rows, which flatters them: "
