@@ -16,10 +16,6 @@ from .._members import (
 from .._selection._goal import Evaluations, Goal, pareto_indices
 from .._selection._loss import is_error
 from .._selection._problem import FAIRNESS_CONSTRAINTS
-from .._selection._results import (
-    estimates_only,
-    report_limits,
-)
 from .._selection._set import Result, SelectionSet
 from .._sensitive import Perturbation
 from .._utils._sklearn import Interval, StrOptions
@@ -27,7 +23,7 @@ from .._utils._ties import first_least
 from .._utils._typing import Array, Estimator, Seed, SensitiveColumns
 from ..criteria._base import Criterion, Limit
 from ..criteria._names import CRITERIA, RISK
-from ._pruner import BasePruner, Candidate, Finish
+from ._pruner import BasePruner, Candidate, Choice, Finish
 from ._search._evaluator import Evaluator, thread_mapper
 from ._search._exchange import Vote, default_rounds, exchange_search
 from ._search._pairwise import check_pairwise, pair_losses, vote_loss
@@ -94,8 +90,9 @@ class POAFPruner(BasePruner):
         and `max_estimators` for "published".
     validation_fraction : float, default=None
         The share of rows kept from the ensemble's training and used to choose. None
-        does both on all rows, which flatters `limits_`; with limits, it holds out 0.3
-        from an ensemble that memorises. A frozen ensemble is judged on all rows.
+        does both on all rows, which flatters the estimates. With limits, None holds out
+        0.3 from an ensemble that memorises, and fits and prunes any other twice, for
+        the intervals in `limits_`. A frozen ensemble is judged on all rows.
     n_jobs : int, default=None
         Threads for the members' predictions and for the search.
     random_state : int, RandomState or None, default=None
@@ -125,7 +122,8 @@ class POAFPruner(BasePruner):
         if it is not the error, and the unfairness in each further criterion. With
         "refined", it holds those of the few votes that were refined, as refined.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate` on the selection rows, and `met`.
+        For each limit: `limit`, `estimate` on the selection rows, `met`, and a 95%
+        interval for the vote on new rows, from `new_rows_lower` to `new_rows_upper`.
     n_iter_ : int
         The rounds of search.
 
@@ -206,7 +204,7 @@ class POAFPruner(BasePruner):
         max_size: int,
         rng: np.random.RandomState,
         finish: Finish,
-    ) -> tuple[Candidate, Array]:
+    ) -> Choice:
         n_members, goal = len(committee.members), selection.goal
         if self.search == "published":
             check_tandem_fits(n_members)
@@ -266,10 +264,7 @@ class POAFPruner(BasePruner):
             self.pareto_front_.insert(1, "loss", reached.loss)
             self.pareto_front_["error"] = [candidate(v).result.error for v in front]
         self._front_axis_ = goal.objectives[0].label, goal.ceilings[goal.objectives[0]]
-        self.limits_ = estimates_only(
-            report_limits(goal.constraints, best.result, reached)
-        )
-        return best, votes.totals
+        return Choice(best, votes.totals, reached)
 
     def _record(self, after: Result, before: Result) -> None:
         self.loss_, self.ensemble_loss_ = after.loss, before.loss

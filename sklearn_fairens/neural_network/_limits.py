@@ -1,17 +1,25 @@
 """Hold a network to limits, and report only what holds beyond its training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from .._selection._goal import Objective
+from .._selection._goal import Constraint, Objective
+from .._selection._new_rows import (
+    forecast,
+    is_part_of_the_loss,
+    warn_of_wide_intervals,
+    with_new_rows,
+)
 from .._selection._results import describe_unmet, estimates_only, limits_table
 from .._selection._set import Result, SelectionSet
 from .._utils._typing import Array, Table
 from .._utils._validation import warn
 from ..criteria._base import Measurement
+from ..criteria._risk import DiscriminativeRisk
 from ..exceptions import UnmetLimitWarning
 from ._aim import Aim
 from ._network import Network, cross_entropy, decide
@@ -26,6 +34,13 @@ _TAIL = 0.02
 # A network has memorised if its held-out loss is higher by both of these.
 _STANDARD_ERRORS = 2
 _LOSS_SHARE = 0.15
+# A network can fit some noise and pass that test. Its training rows then miss a gap on
+# new ones by up to this many times what sampling alone would.
+_UNNOTICED_FIT = 1.25
+_ONLY_HELD_OUT = (
+    "Only the rows that validation_fraction holds out count, as the others may flatter "
+    "the network."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,18 @@ class Findings:
     reported: Result
     held_out: Result
     doubted: list[Objective]
+    all_rows: Result
+    memorised: bool
+
+    def needs_held_out_rows(self, objective: Objective) -> bool:
+        """Tell whether an interval from all rows could miss what new rows give."""
+        measured = self.all_rows.measurements[objective]
+        if self.memorised or self.reported.measurements[objective] is not measured:
+            return True
+        # Any network is a little more right, and steadier, on its training rows. That
+        # cancels in a gap between groups, but not in these.
+        is_risk = isinstance(objective.criterion, DiscriminativeRisk)
+        return is_risk or is_part_of_the_loss(objective)
 
 
 class LimitCheck:
@@ -86,12 +113,28 @@ class LimitCheck:
                     measured.value
                 ):
                     reported[objective] = unseen
-        return Findings(replace(result, measurements=reported), held, doubted)
+        return Findings(
+            replace(result, measurements=reported), held, doubted, result, memorised
+        )
 
-    def report(self, findings: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the tables of both kinds of figure, and warn of unmet limits."""
+    def report(
+        self, findings: Findings, uncertain: Sequence[Constraint]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the tables of both kinds of figure, and warn of unmet limits.
+
+        The limits that are not `uncertain` are on risks that are 0 by construction.
+        """
         constraints = self.selection.goal.constraints
+        of_held_out = forecast(uncertain, findings.held_out)
+        forecasts = forecast(uncertain, findings.all_rows)
+        for objective, found in forecasts.items():
+            if findings.needs_held_out_rows(objective):
+                joined = of_held_out[objective].joined(found)
+                forecasts[objective] = replace(joined, remark=_ONLY_HELD_OUT)
+            else:
+                forecasts[objective] = found.widened(_UNNOTICED_FIT)
         table = limits_table(constraints, findings.reported)
+        table = with_new_rows(table, constraints, forecasts)
         if not table["met"].all():
             cure = "Loosen the limits, or raise max_iter."
             unmet = zip(constraints, ~table["met"], strict=True)
@@ -108,9 +151,11 @@ class LimitCheck:
                 f"{describe_unmet(constraints, table, findings.reported)}. {cure}",
                 UnmetLimitWarning,
             )
+        warn_of_wide_intervals(table, constraints, forecasts)
         for measurement in findings.reported.measurements.values():
             measurement.warn()
         unseen = limits_table(constraints, findings.held_out)
+        unseen = with_new_rows(unseen, constraints, of_held_out)
         return estimates_only(table), estimates_only(unseen)
 
     def _margin(self, objective: Objective) -> float:
@@ -157,5 +202,5 @@ class LimitCheck:
 def no_limits() -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the empty tables of a network without limits."""
     columns = {"limit": np.empty(0), "estimate": np.empty(0), "met": np.empty(0, bool)}
-    table = pd.DataFrame(columns, pd.Index([], name="criterion"))
+    table = with_new_rows(pd.DataFrame(columns, pd.Index([], name="criterion")), (), {})
     return table, table.copy()
