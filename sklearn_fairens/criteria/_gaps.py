@@ -61,7 +61,10 @@ class Gap(RateCriterion):
         return 0.0, 1.0 if self._is_ratio else widest
 
     def _compare(self, low: Array, high: Array) -> Array:
-        return divide(low, high) if self._is_ratio else high - low
+        if not self._is_ratio:
+            return high - low
+        # Signed weights can correct a rate near 0 to below it.
+        return divide(np.maximum(low, 0), np.maximum(high, 0))
 
     def _measure(self, rows: Predictions, attributes: Attributes) -> RateMeasurement:
         groups = make_groups(

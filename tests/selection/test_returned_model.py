@@ -14,8 +14,9 @@ from sklearn_fairens import (
     POAFPruner,
 )
 from sklearn_fairens._selection._groups import RowGroups
+from sklearn_fairens._selection._problem import SelectionProblem
 from sklearn_fairens._selection._splits import CrossFitting
-from sklearn_fairens.criteria import Difference
+from sklearn_fairens.criteria import Difference, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
@@ -89,3 +90,15 @@ def test_a_pruner_does_not_judge_limits_on_memorised_rows():
     assert not pruner.limits_["met"].item()
     with pytest.warns(UnreliableEstimateWarning, match="Set validation_fraction"):
         pruner.set_params(estimator__min_samples_leaf=5).fit(X, y)
+
+
+def test_two_rates_corrected_to_below_zero_meet_no_ratio():
+    selected, sex = np.array([0, 1, 1] * 2), np.repeat([0, 1], 3)
+    limits = [Ratio("selection_rate") >= 0.8]
+    model = FairEnsembleClassifier(sensitive_columns=0, limits=limits)
+    selection = SelectionProblem.read(model, sex[:, None], None).selection_set(
+        selected, np.arange(2), None, np.random.RandomState(0)
+    )
+    # The rates are -3 / 7 and -1 / 9, and the lower over the higher is 3.9.
+    corrected = selection.weighted(np.array([10.0, 1, -4, 10, 1, -2]))
+    assert corrected.measure(selected[None]).unfairness == 1
