@@ -34,6 +34,7 @@ from .._utils._validation import short_repr, warn
 from ..criteria._base import Limit
 from ..exceptions import ArgumentWarning
 from ._base import BaseVote
+from ._reduction._floor import with_floor
 from ._reduction._reduction import CostSensitiveReduction
 from ._reduction._vote import MemberVote
 
@@ -221,7 +222,12 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         # A certificate judges the returned model itself.
         checked = bool(selection.goal.constraints) and certifier is None
         folds = CrossFitting.of(cv, X, truth, groups, rng, rows, checked)
-        reduction = CostSensitiveReduction(selection, folds, metadata, self.n_jobs)
+        reduction = CostSensitiveReduction(
+            with_floor(selection, problem.attributes),
+            folds,
+            metadata,
+            self.n_jobs,
+        )
         aims = certifier.aims if certifier else lambda _: selection.goal.ceilings
         fitting = (
             m for f in families for m in reduction.members(f, self.max_iter, aims)
@@ -234,7 +240,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         if certifier:
             shares, result, self.limits_ = votes.certified(constraints, certifier, rng)
         else:
-            shares, result, front = votes.best(rng)
+            shares, result, front = votes.best(selection.goal, rng)
             self.limits_ = report_limits(constraints, result, front)
         warn_of_empty_figures(result)
         self.error_, self.loss_ = result.error, result.loss

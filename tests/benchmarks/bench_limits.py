@@ -16,6 +16,7 @@ from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.inspection import fairness_report
 
+from ..ensemble.rare_positives import RareProblem
 from ..real_data import SEEDS, load, make_encoder, split
 from .measure import median_times, show
 
@@ -69,6 +70,7 @@ class Split:
         )
         return self.score(criterion, model.predict(self.X_test)) | {
             "seconds": seconds,
+            "rounds": model.n_iter_,
             "DR": metrics.discriminative_risk(
                 model, self.X_test, sensitive_columns=self.columns
             ),
@@ -175,6 +177,38 @@ def certificates(n_runs=60):
         )
 
 
+def rare_positives(n_problems=60):
+    """Try each base rate with each loss and each kind of quota, under four fifths."""
+    losses, rows = ["error", "balanced_error", "f1", "costs", "error"], []
+    for i in range(n_problems):
+        rng, rate = np.random.default_rng(i), [0.002, 0.005, 0.02, 0.05][i % 4]
+        problem = RareProblem(
+            rate,
+            n_groups=int(rng.choice([2, 2, 3, 5, 12])),
+            loss=losses[i % 5],
+            blind=bool(rng.random() < 0.4),
+            seed=1000 + i,
+            **[{}, {"least": 2 * rate}, {"most": 2 * rate}][i % 3],
+        )
+        model = problem.fit(LogisticRegression(solver="newton-cholesky"))
+        selected, met = model.predict(problem.X_new), model.limits_["met"].all()
+        rows.append(
+            {
+                "groups": problem.n_groups,
+                "met": met,
+                "estimate if met": model.limits_["estimate"].iloc[0] if met else np.nan,
+                "true ratio if met": problem.true_ratio(selected) if met else np.nan,
+                "extra loss": problem.true_loss(selected)
+                - problem.loss_of_equal_shares(),
+                "selects most": selected.mean() > 0.5,
+                "rounds": model.n_iter_,
+            }
+        )
+    rows.sort(key=lambda row: row["groups"])
+    show(f"Rare positives, {n_problems} problems", rows, mean_by="groups")
+    show("All of them", [row | {"groups": "all"} for row in rows], mean_by="groups")
+
+
 def default_booster():
     X, y = make_biased_classification(50_000, n_features=3, random_state=0)
     model = FairEnsembleClassifier(
@@ -196,6 +230,7 @@ if __name__ == "__main__":
             "many_groups",
             "deep_trees",
             "certificates",
+            "rare_positives",
             "default_booster",
         ]:
             globals()[part]()

@@ -14,16 +14,15 @@ from ..._members import (
     member_outputs,
 )
 from ..._selection._goal import Objective
-from ..._selection._loss import unit_costs
 from ..._selection._set import Result, SelectionSet
 from ..._selection._splits import CrossFitting
 from ..._utils._sampling import representative_rows
 from ..._utils._typing import Array, Estimator, Table
 from ...criteria._on_rates import RateMeasurement
-from ._multipliers import Multipliers
+from ._steering import Steering
 
-# Aiming inside a limit puts members on both sides of it, for the vote to blend.
-_INSIDE = 0.25
+# Costs that change by less than this share of their mean give the same member again.
+_SETTLED = 0.001
 # Enough to show a model whose cut-off is not at the likeliest class.
 _CHECKED_ROWS = 2000
 
@@ -62,36 +61,27 @@ class CostSensitiveReduction:
 
         `aims` gives the ceilings to steer for, from the latest member's result.
         """
-        rows, loss = self.selection.rows, self.selection.loss
+        steering, reached = Steering(self.selection), False
         on_rates = {
             objective: measured
             for objective, measured in self.selection.measurements.items()
             if isinstance(measured, RateMeasurement)
         }
-        multipliers = {objective: Multipliers() for objective in on_rates}
         # More groups need more members for the vote to balance them.
         enough = 2 + max((len(m.groups.levels) for m in on_rates.values()), default=0)
-        (confusion,), reached = rows.confusion(), False
-        # With no member yet, the loss is read as if a quarter of the rows were guessed.
-        confusion = 3 * confusion + confusion.sum(1, keepdims=True) / len(confusion)
-        costs = unit_costs(loss, confusion)[rows.truth]
         for n_fitted in range(1, max_iter + 1):
+            costs = steering.costs
             yield (member := self._fit(estimator, costs))
-            result, previous, within = member.result, costs, True
-            costs = unit_costs(loss, result.confusion)[rows.truth]
-            for objective, most in aims(result).items():
-                measured = result.measurements[objective]
-                if not isinstance(measured, RateMeasurement):
-                    continue
-                within &= bool(objective.oriented(measured.value) <= most)
-                aim = objective.oriented(most - _INSIDE * measured.room(most))
-                prices = multipliers[objective].update(
-                    measured, aim, objective.higher_is_better
-                )
-                costs = costs + prices[on_rates[objective].cells, rows.truth]
-            reached |= within
-            settled = np.ptp(costs - previous, axis=1).max() < 0.001
-            best = costs.argmin(axis=1)
+            result = member.result
+            ceilings = self.selection.goal.ceilings | aims(result)
+            reached |= all(
+                o.oriented(result.measurements[o].value) <= ceilings[o]
+                for o in on_rates
+            )
+            steering.update(result, ceilings)
+            change = np.ptp(steering.costs - costs, axis=1).max()
+            settled = change < _SETTLED * np.ptp(costs, axis=1).mean()
+            best = steering.costs.argmin(axis=1)
             one_class = any(np.ptp(best[train]) == 0 for train, _ in self.folds.splits)
             if (reached and n_fitted >= enough) or settled or one_class:
                 return
@@ -100,29 +90,36 @@ class CostSensitiveReduction:
         """Label each row with its cheapest class, weighted by what the others cost."""
         rows = self.selection.rows
         regret = costs.mean(axis=1) - costs.min(axis=1)
-        perturbed, labels = self.selection.perturbed, rows.classes[costs.argmin(axis=1)]
         models = self.folds.fit(
             estimator,
-            perturbed.X,
-            labels,
+            self.selection.perturbed.X,
+            rows.classes[costs.argmin(axis=1)],
             rows.sample_weight,
             self.metadata,
             self.n_jobs,
             regret / regret[self.folds.train].mean(),
         )
         if self.soft is None:
-            some = representative_rows(_CHECKED_ROWS, rows.truth)
-            self.soft = _predicts_likeliest(models[0], perturbed.table(0, some))
-
-        def of_fold(fold: int, some: Array) -> Array:
-            committee = committee_of([models[fold]], bool(self.soft), rows.classes)
-            outputs = member_outputs(committee, perturbed.subset(some))
-            # As shares, the labels of several folds' models can be averaged too.
-            return outputs if self.soft else np.eye(len(rows.classes))[outputs]
-
-        outputs = self.folds.stack(of_fold, axis=2)
+            self._learn_from_first(models)
+        outputs = self.folds.stack(
+            lambda i, some: self._outputs(models[i], some), axis=2
+        )
         result = self.held_out.measure(member_labels(outputs)[0])
         return FoldModels(models, outputs[0], result)
+
+    def _learn_from_first(self, models: list[Estimator]) -> None:
+        """Settle how the members vote."""
+        some = representative_rows(_CHECKED_ROWS, self.selection.rows.truth)
+        table = self.selection.perturbed.table(0, some)
+        self.soft = _predicts_likeliest(models[0], table)
+
+    def _outputs(self, model: Estimator, rows: Array) -> Array:
+        """Return one model's shares of the classes (1, copies, rows, class)."""
+        classes = self.selection.rows.classes
+        committee = committee_of([model], bool(self.soft), classes)
+        outputs = member_outputs(committee, self.selection.perturbed.subset(rows))
+        # As shares, the labels of several folds' models can be averaged too.
+        return outputs if self.soft else np.eye(len(classes))[outputs]
 
 
 def _predicts_likeliest(model: Estimator, X: Table) -> bool:

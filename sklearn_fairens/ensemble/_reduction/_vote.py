@@ -45,12 +45,18 @@ class MemberVote:
             self.outputs, self.reduction.held_out, goal, rng, self.n_jobs
         )
 
-    def best(self, rng: np.random.RandomState) -> tuple[Array, Result, Evaluations]:
-        """Return the best vote within the limits, its result, and the front."""
+    def best(
+        self, stated: Goal, rng: np.random.RandomState
+    ) -> tuple[Array, Result, Evaluations]:
+        """Return the best vote within the limits, its result, and the front.
+
+        What the reduction adds to the `stated` goal yields if it is out of reach.
+        """
         selection = self.reduction.held_out
         inner = selection.goal.aiming_at(self.members[-1].result.inner_ceilings(rng))
         weights, front = self._front(inner, rng)
-        shares = best_weights(weights, front, inner, selection.goal)
+        fallback = selection.goal.aiming_at(stated.ceilings)
+        shares = best_weights(weights, front, inner, selection.goal, fallback)
         predicted = vote_labels(self.outputs, shares, len(selection.rows.classes))
         return shares, selection.measure(predicted), front
 
