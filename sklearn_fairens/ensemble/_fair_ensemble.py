@@ -227,6 +227,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             folds,
             metadata,
             self.n_jobs,
+            shuffler=rng if isinstance(cv, Integral) and groups is None else None,
         )
         aims = certifier.aims if certifier else lambda _: selection.goal.ceilings
         fitting = (

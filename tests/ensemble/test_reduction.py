@@ -3,8 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
+from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_fairens.criteria import Overall, Ratio
+from sklearn_fairens import FairEnsembleClassifier
+from sklearn_fairens.criteria import Difference, Overall, Ratio
+from sklearn_fairens.datasets import make_biased_classification
 
 from ..sizes import long_only
 from .rare_positives import RareProblem
@@ -62,3 +66,35 @@ def test_no_member_selects_most_of_a_group():
     for member in problem.fit(LINEAR).estimators_:
         selected = np.bincount(problem.groups_new, member.predict(problem.X_new))
         assert (selected / sizes).max() < 0.5
+
+
+def rows_seen(learner, **options):
+    """Return the share of the rows that the last round's models were fitted on."""
+    X, y = make_biased_classification(10_000, random_state=0)
+    fitted_on = []
+
+    class Recording(type(learner)):
+        def fit(self, X, y, sample_weight=None):
+            fitted_on.append(set(X.index))
+            return super().fit(X, y, sample_weight=sample_weight)
+
+    options = {"sensitive_columns": "sex", "max_iter": 2, "random_state": 0} | options
+    limits = [Difference("selection_rate") <= 0.02]
+    recording = Recording(**learner.get_params())
+    FairEnsembleClassifier(recording, limits=limits, **options).fit(X, y)
+    first, last = fitted_on[:3], fitted_on[-3:]
+    for before, after in zip(first, last, strict=True):
+        assert before <= after
+    # Every row that is learned from is new to exactly one of the three.
+    assert sum(map(len, last)) == 2 * len(set.union(*last))
+    return len(set.union(*last)) / len(y)
+
+
+def test_only_a_steady_learner_gets_check_rows_back():
+    assert 0.9 < rows_seen(LINEAR) < 0.95
+    assert rows_seen(DecisionTreeClassifier(max_depth=8)) == 0.8
+
+
+def test_small_groups_and_given_folds_keep_their_check_rows():
+    assert rows_seen(LINEAR, sensitive_columns="race") == 0.8
+    assert rows_seen(LINEAR, cv=KFold(3)) == 0.8

@@ -19,6 +19,7 @@ from ..._selection._splits import CrossFitting
 from ..._utils._sampling import representative_rows
 from ..._utils._typing import Array, Estimator, Table
 from ...criteria._on_rates import RateMeasurement
+from ._check_rows import with_needed_checks
 from ._steering import Steering
 
 # Costs that change by less than this share of their mean give the same member again.
@@ -44,6 +45,8 @@ class CostSensitiveReduction:
     folds: CrossFitting
     metadata: Metadata
     n_jobs: int | None
+    # Set if the folds are drawn row by row, so that any row may join any of them.
+    shuffler: np.random.RandomState | None
     # Whether the members vote by probabilities; the first to be fitted shows it.
     soft: bool | None = None
 
@@ -108,10 +111,15 @@ class CostSensitiveReduction:
         return FoldModels(models, outputs[0], result)
 
     def _learn_from_first(self, models: list[Estimator]) -> None:
-        """Settle how the members vote."""
+        """Settle how the members vote, and how many check rows they need."""
         some = representative_rows(_CHECKED_ROWS, self.selection.rows.truth)
         table = self.selection.perturbed.table(0, some)
         self.soft = _predicts_likeliest(models[0], table)
+        if self.shuffler is not None and len(check := self.folds.check):
+            outputs = np.array([self._outputs(m, check)[0, 0] for m in models])
+            self.folds = with_needed_checks(
+                self.folds, self.selection, outputs, self.shuffler
+            )
 
     def _outputs(self, model: Estimator, rows: Array) -> Array:
         """Return one model's shares of the classes (1, copies, rows, class)."""
