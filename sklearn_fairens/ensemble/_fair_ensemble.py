@@ -50,6 +50,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
     The limits hold for `predict` alone, not for another cut-off on `predict_proba`. To
     select more or fewer, add a limit on ``Overall("selection_rate")``, or costs.
 
+    With rare positives, a limit on ``Ratio("selection_rate")`` can raise the number
+    selected, to at most 2% of the rows, as the ratio of a handful is a matter of luck.
+
     Parameters
     ----------
     estimator : classifier or pipeline, default=None
