@@ -34,6 +34,7 @@ from .._utils._validation import short_repr, warn
 from ..criteria._base import Limit
 from ..exceptions import ArgumentWarning
 from ._base import BaseVote
+from ._reduction._floor import with_floor
 from ._reduction._reduction import CostSensitiveReduction
 from ._reduction._vote import MemberVote
 
@@ -48,6 +49,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
 
     The limits hold for `predict` alone, not for another cut-off on `predict_proba`. To
     select more or fewer, add a limit on ``Overall("selection_rate")``, or costs.
+
+    With rare positives, a limit on ``Ratio("selection_rate")`` can raise the number
+    selected, to at most 2% of the rows, as the ratio of a handful is a matter of luck.
 
     Parameters
     ----------
@@ -221,7 +225,13 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         # A certificate judges the returned model itself.
         checked = bool(selection.goal.constraints) and certifier is None
         folds = CrossFitting.of(cv, X, truth, groups, rng, rows, checked)
-        reduction = CostSensitiveReduction(selection, folds, metadata, self.n_jobs)
+        reduction = CostSensitiveReduction(
+            with_floor(selection, problem.attributes),
+            folds,
+            metadata,
+            self.n_jobs,
+            shuffler=rng if isinstance(cv, Integral) and groups is None else None,
+        )
         aims = certifier.aims if certifier else lambda _: selection.goal.ceilings
         fitting = (
             m for f in families for m in reduction.members(f, self.max_iter, aims)
@@ -234,7 +244,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         if certifier:
             shares, result, self.limits_ = votes.certified(constraints, certifier, rng)
         else:
-            shares, result, front = votes.best(rng)
+            shares, result, front = votes.best(selection.goal, rng)
             self.limits_ = report_limits(constraints, result, front)
         warn_of_empty_figures(result)
         self.error_, self.loss_ = result.error, result.loss
