@@ -98,6 +98,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         For each limit: `limit`, the returned model's `estimate`, `upper_bound` (and
         `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the rows
         set aside and `met` means certified; without, the bounds are NaN.
+        `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
     error_, loss_ : float
         The vote's error and loss on the same rows as the estimates.
     estimators_ : list of classifiers

@@ -56,7 +56,9 @@ def explain(
         parts = {"score": scores, "adjustment": 1 - costs - scores}
         parts["adjusted_score"] = 1 - costs
         frames = {name: pd.DataFrame(p, columns=classes) for name, p in parts.items()}
-        return pd.concat(frames, axis=1).assign(decision=classes[decide(costs)])
+        table = pd.concat(frames, axis=1)
+    table["decision", ""] = classes[decide(costs)]
+    return table
 
     shown = model.scores[0].shown_class(positive)
     at_zero, at_one = (_leads(unlimited, rows.known, shown, end) for end in (0, 1))

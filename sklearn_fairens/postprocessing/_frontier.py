@@ -35,8 +35,20 @@ class Rules:
     def rules(self) -> RuleSet:
         """The rules as they are reported: with no labels, by their expected loss."""
         scored, folds = self.scored, self.scored.folds
-        selection, estimated = folds.selection(self.whole), scored.estimated[folds.rows]
-        rules = RuleSet(selection, scored.selection, estimated, self.n_known)
+        rows, membership = folds.rows, scored.selection
+        objectives = self.whole.goal.objectives
+        if scored.own_scores and all(
+            isinstance(o.criterion, Overall) for o in objectives
+        ):
+            # Only the groups' models differ by fold, and these rules don't read them.
+            rows, first = np.unique(rows, return_index=True)
+            membership = Membership(
+                membership.known[first], membership.probabilities[first]
+            )
+            selection = self.whole.subset(rows)
+        else:
+            selection = folds.selection(self.whole)
+        rules = RuleSet(selection, membership, scored.estimated[rows], self.n_known)
         return rules if scored.labelled else rules.expected
 
     @cached_property

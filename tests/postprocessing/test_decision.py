@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -115,6 +116,7 @@ class Given(ClassifierMixin, BaseEstimator):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_loss_is_that_of_the_best_randomised_rule(seed):
+    warnings.filterwarnings("ignore", ".*but that says little")
     rng = np.random.default_rng(seed)
     n_rows, n_groups, n_classes = 300, 2 + seed % 2, 2 + seed % 3 // 2
     groups = np.arange(n_rows) % n_groups

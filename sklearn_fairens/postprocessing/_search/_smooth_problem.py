@@ -13,7 +13,7 @@ no decision. SciPy's SLSQP solves this for the prices and the levels.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -38,6 +38,8 @@ _PENALTY = 100
 _LEAST_ANSWER = 0.01
 # For derivatives of the loss and the rates, which are smooth functions of the counts.
 _STEP = 1e-5
+
+_Result = TypeVar("_Result")
 
 
 def is_at_reach(prices: Array) -> bool:
@@ -123,17 +125,27 @@ class SmoothProblem:
                 figures.append(objective.oriented(measured.of_outcomes(own)))
         return np.vstack(figures)
 
-    def _values(self, prices: Array) -> Array:
-        counts, entropy = self.soft.at(prices)
+    @cached_property
+    def _counts(self) -> "_Last[tuple[Array, float]]":
+        return _Last(self.soft.at)
+
+    @cached_property
+    def _values(self) -> "_Last[Array]":
+        return _Last(self._find_values)
+
+    @cached_property
+    def _slopes(self) -> "_Last[Array]":
+        return _Last(self._find_slopes)
+
+    def _find_values(self, prices: Array) -> Array:
+        counts, entropy = self._counts(prices)
         figures = self._figures(counts)[:, 0]
         figures[0] -= self._entropy_weight * entropy
         return figures
 
-    def _slopes(self, prices: Array) -> Array:
-        (counts, _), (changes, of_entropy) = (
-            self.soft.at(prices),
-            self.soft.derivatives(prices),
-        )
+    def _find_slopes(self, prices: Array) -> Array:
+        counts, _ = self._counts(prices)
+        changes, of_entropy = self.soft.derivatives(prices)
         figures = self._figures(
             np.concatenate([counts, counts + _STEP * changes], axis=1)
         )
@@ -209,13 +221,14 @@ class SmoothProblem:
         ), levels
 
 
-class _Last:
-    """Keeps a function's last result, as SLSQP asks for each in two parts."""
+class _Last(Generic[_Result]):
+    """Keeps a function's last result, as SLSQP asks about each point several times."""
 
-    def __init__(self, function: Callable[[Array], Array]) -> None:
-        self.function, self.point, self.result = function, b"", np.empty(0)
+    def __init__(self, function: Callable[[Array], _Result]) -> None:
+        self.function = function
+        self.results: dict[bytes, _Result] = {}
 
-    def __call__(self, point: Array) -> Array:
-        if point.tobytes() != self.point:
-            self.point, self.result = point.tobytes(), self.function(point)
-        return self.result
+    def __call__(self, point: Array) -> _Result:
+        if (key := point.tobytes()) not in self.results:
+            self.results = {key: self.function(point)}
+        return self.results[key]

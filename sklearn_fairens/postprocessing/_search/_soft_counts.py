@@ -15,9 +15,11 @@ from ..._utils._ties import rounded
 from ..._utils._typing import Array
 from ._rules import Candidate, RuleSet
 
-# The changes of the counts rest on at most this many rows, and this many rows times
-# prices times classes. Within a few temperatures of a tie, rows are sampled alike.
-_MAX_ROWS, _MAX_CELLS, _SAMPLED_ALIKE = 4000, 2**23, 3.0
+# The changes of the counts rest on at most this many rows. Their derivatives need only
+# point the way, and rest on at most this many rows, or rows times prices times classes.
+_MAX_ROWS, _MAX_SLOPE_ROWS, _MAX_SLOPES = 24_000, 12_000, 2**23
+# Within this many temperatures of a tie, rows are sampled alike.
+_SAMPLED_ALIKE = 3.0
 # In scaling the prices, each class gets at least about this share of a row that is
 # near a tie. It gives a scale to a group or a class that has no such row.
 _LEAST_SHARE = 0.005
@@ -29,12 +31,44 @@ _TEMPERATURES = np.geomspace(1e3, 1e-9, 150)
 
 
 @dataclass(frozen=True)
+class Sample:
+    """Some `rows`, each of which `stands_for` several, and their part of the `matrix`.
+
+    `leads` (class, row) say by how many temperatures each class is preferred. `adder`
+    adds the rows up by block and true class, and `weights` are shares of all rows.
+    """
+
+    rows: Array
+    stands_for: Array
+    matrix: sparse.csr_array
+    leads: Array
+    adder: sparse.csr_array
+    weights: Array
+
+    @classmethod
+    def of(cls, rules: RuleSet, leads: Array, margins: Array, size: int) -> "Sample":
+        rows, stands_for = _draw(rules, margins, size)
+        weights = rules.selection.label_weights.sum(axis=0)
+        return cls(
+            rows,
+            stands_for,
+            rules.matrix if len(rows) == len(margins) else rules.matrix[rows],
+            leads.take(rows, axis=1),
+            _adder(rules, rows, stands_for),
+            weights[rows] * stands_for / weights.sum(),
+        )
+
+    @cached_property
+    def shares(self) -> Array:
+        return _softmax(self.leads)
+
+
+@dataclass(frozen=True)
 class SoftCounts:
     """Counts that are `counts` where all prices are 0, as for the rule `start`.
 
-    For a sample of rows, `leads` (class, row) say by how many temperatures each class
-    is preferred, and `slopes` (class, row, price) what each price adds to that. `adder`
-    adds the sample up by block and true class, and `weights` are shares of all rows.
+    Their changes are counted on `sample`. Derivatives come from `slope_sample`, for
+    which `slopes` (class, row, price) say what each price adds to the leads.
 
     A unit of a price adds its entry of `directions` to the rule. It moves near rows by
     about one temperature, and no two prices overlap. `near_share` of the rows are near.
@@ -42,10 +76,9 @@ class SoftCounts:
 
     start: Candidate
     counts: Array
-    leads: Array
+    sample: Sample
+    slope_sample: Sample
     slopes: Array
-    adder: sparse.csr_array
-    weights: Array
     directions: Array
     temperature: float
     near_share: float
@@ -62,25 +95,26 @@ class SoftCounts:
         """If `anchored`, only changes from the true counts at `start` are soft."""
         costs = rules.costs(start.rule)
         leads, margins = -costs.T / temperature, _margins(costs) / temperature
-        size = min(_MAX_ROWS, _MAX_CELLS // (len(directions) * rules.n_classes))
-        rows, stands_for = _sample(rules, margins, size)
+        sample = few = Sample.of(rules, leads, margins, _MAX_ROWS)
+        size = min(_MAX_SLOPE_ROWS, _MAX_SLOPES // (len(directions) * rules.n_classes))
+        if size < len(margins):
+            few = Sample.of(rules, leads, margins, size)
         flat = np.moveaxis(directions, 0, -1).reshape(rules.matrix.shape[1], -1)
-        added = (rules.matrix[rows] @ flat).reshape(len(rows), rules.n_classes, -1)
+        added = (few.matrix @ flat).reshape(len(few.rows), rules.n_classes, -1)
         slopes = np.ascontiguousarray(-added.swapaxes(0, 1))
-        mixing = _whitening(slopes, leads[:, rows], margins[rows], stands_for)
-        weights = rules.selection.label_weights.sum(axis=0)
+        nearness = _nearness(margins[few.rows])
+        mixing = _whitening(slopes, few, margins[few.rows], nearness)
         return cls(
             start,
             rules.block_counts(start.decisions)
             if anchored
             else _soft_block_counts(rules, _softmax(leads)),
-            leads[:, rows],
+            sample,
+            few,
             np.tensordot(slopes, mixing, 1),
-            _adder(rules, rows, stands_for),
-            weights[rows] * stands_for / weights.sum(),
             temperature * np.tensordot(mixing.T, directions, 1),
             temperature,
-            float(np.average(_nearness(margins[rows]), weights=stands_for)),
+            float(np.average(nearness, weights=few.stands_for)),
         )
 
     @property
@@ -92,28 +126,29 @@ class SoftCounts:
 
     def at(self, prices: Array) -> tuple[Array, float]:
         """Return the counts, as (block, 1, true, decision), and the mean entropy."""
-        shares = self._shares(prices)
-        moved = (shares - self._shares_at_start)[..., None]
-        entropy = -(shares * _log(shares)).sum(axis=0) @ self.weights
-        return self.counts[:, None] + self._add_up(moved), entropy
+        sample = self.sample
+        shares = self._shares(sample, prices)
+        moved = self._add_up(sample, (shares - sample.shares)[..., None])
+        entropy = -(shares * _log(shares)).sum(axis=0) @ sample.weights
+        return self.counts[:, None] + moved, entropy
 
     def derivatives(self, prices: Array) -> tuple[Array, Array]:
         """Return those of `at`, the counts' as (block, price, true, decision)."""
-        shares = self._shares(prices)
-        moved = shares[..., None] * self.slopes
-        moved -= shares[..., None] * moved.sum(axis=0)
-        return self._add_up(moved), -np.tensordot(_log(shares) * self.weights, moved, 2)
+        sample = self.slope_sample
+        shares = self._shares(sample, prices)
+        moved = self.slopes - np.einsum("kn,knp->np", shares, self.slopes)
+        moved *= shares[..., None]
+        of_entropy = -np.tensordot(_log(shares) * sample.weights, moved, 2)
+        return self._add_up(sample, moved), of_entropy
 
-    def _shares(self, prices: Array) -> Array:
-        return _softmax(self.leads + np.tensordot(self.slopes, prices, 1))
+    def _shares(self, sample: Sample, prices: Array) -> Array:
+        change = np.tensordot(prices / self.temperature, self.directions, 1)
+        costs = sample.matrix @ change.reshape(-1, change.shape[-1])
+        return _softmax(sample.leads - costs.T)
 
-    @cached_property
-    def _shares_at_start(self) -> Array:
-        return _softmax(self.leads)
-
-    def _add_up(self, moved: Array) -> Array:
+    def _add_up(self, sample: Sample, moved: Array) -> Array:
         """Count changes of the shares (class, row, variant), that sum to 0 in a row."""
-        others = [self.adder @ own for own in moved[1:]]
+        others = [sample.adder @ own for own in moved[1:]]
         sums = np.stack([-sum(others), *others], axis=-1)
         return sums.reshape(*self.counts.shape[:2], *sums.shape[1:]).swapaxes(1, 2)
 
@@ -134,8 +169,11 @@ def temperature_for(costs: Array, n_near: float) -> float:
 
 def _softmax(leads: Array) -> Array:
     # SciPy's checks would take longer than this, for so few rows.
-    odds = np.exp(leads - leads.max(axis=0), order="C")
-    return odds / odds.sum(axis=0)
+    odds = np.array(leads, order="C")
+    odds -= odds.max(axis=0)
+    np.exp(odds, out=odds)
+    odds /= odds.sum(axis=0)
+    return odds
 
 
 def _log(shares: Array) -> Array:
@@ -164,7 +202,7 @@ def _nearness(margins: Array) -> Array:
     return 4 * odds / (1 + odds) ** 2
 
 
-def _sample(rules: RuleSet, margins: Array, size: int) -> tuple[Array, Array]:
+def _draw(rules: RuleSet, margins: Array, size: int) -> tuple[Array, Array]:
     """Return about `size` rows, and how many each stands for.
 
     Rows near a tie and rows of small blocks are the likeliest to be taken.
@@ -181,13 +219,14 @@ def _sample(rules: RuleSet, margins: Array, size: int) -> tuple[Array, Array]:
     return rows, 1 / chances[rows]
 
 
-def _whitening(slopes: Array, leads: Array, margins: Array, stands_for: Array) -> Array:
+def _whitening(slopes: Array, sample: Sample, margins: Array, nearness: Array) -> Array:
     """Return combinations of the prices whose effects are uncorrelated, of size 1.
 
     An effect is the spread of a row's slopes under its shares of the classes.
     """
-    near, far = stands_for @ _nearness(margins), 1 / (1 + margins) ** 4
-    shares = _softmax(leads) + _LEAST_SHARE * far * (near or 1) / (stands_for @ far)
+    stands_for = sample.stands_for
+    near, far = stands_for @ nearness, 1 / (1 + margins) ** 4
+    shares = sample.shares + _LEAST_SHARE * far * (near or 1) / (stands_for @ far)
     shares /= shares.sum(axis=0)
     centred = slopes - np.einsum("kn,knp->np", shares, slopes)
     weighted = centred * np.sqrt(4 * shares * stands_for / (near or 1))[..., None]
