@@ -57,8 +57,8 @@ def explain(
         parts["adjusted_score"] = 1 - costs
         frames = {name: pd.DataFrame(p, columns=classes) for name, p in parts.items()}
         table = pd.concat(frames, axis=1)
-    table["decision", ""] = classes[decide(costs)]
-    return table
+        table["decision", ""] = classes[decide(costs)]
+        return table
 
     shown = model.scores[0].shown_class(positive)
     at_zero, at_one = (_leads(unlimited, rows.known, shown, end) for end in (0, 1))
