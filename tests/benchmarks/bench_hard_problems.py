@@ -1,4 +1,7 @@
-"""The rule's search on generated hard problems, against independent judges."""
+"""The estimators on generated hard problems, against independent judges.
+
+The parts are rule and others. Two numbers set the first problem and how many.
+"""
 
 import sys
 import warnings
@@ -15,11 +18,14 @@ from ..postprocessing.hard_problems import (
     limits_of,
     make_problem,
 )
+from ..selection.hard_problem_trials import ESTIMATORS, trial
 from .measure import show
 
 # Twice each combination of the kinds of score, limits, loss and rule.
 N_PROBLEMS = 336
 ROUNDING, MOST_GAIN = 1e-9, 0.002
+# A smaller excess is within the noise of the 3,000 rows that a model sees.
+CLEARLY_WORSE = 0.01
 
 
 def judged(seed):
@@ -77,7 +83,7 @@ def summary(table):
     )
 
 
-def main(first=0, n_problems=N_PROBLEMS):
+def rule(first=0, n_problems=N_PROBLEMS):
     table = pd.DataFrame([judged(seed) for seed in range(first, first + n_problems)])
     print(table.groupby("rule").apply(summary, include_groups=False).T.to_string())
     distances = table[table["met"]].groupby(["scores", "rule"])["distance"]
@@ -93,7 +99,26 @@ def main(first=0, n_problems=N_PROBLEMS):
     )
 
 
+def others(first=0, n_problems=N_PROBLEMS):
+    seeds = range(first, first + n_problems)
+    table = pd.DataFrame(
+        {"estimator": name, "seed": seed} | trial(name, seed, 3000)
+        for name in ESTIMATORS
+        for seed in seeds
+    )
+    worse = table["over a constant"] > CLEARLY_WORSE
+    table["worse"], table["worse, unwarned"] = worse, worse & ~table["warned"]
+    table["selects most"] = (table["selected"] > 0.5) & (table["positives"] < 0.05)
+    columns = ["met", "covered", "warned", "worse", "worse, unwarned", "selects most"]
+    shares = table[columns].astype(float).assign(estimator=table["estimator"])
+    show("The other estimators, judged on unseen rows", shares, mean_by="estimator")
+    show("To look into", table[table["worse, unwarned"] | table["selects most"]])
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    sizes = [int(word) for word in sys.argv[1:] if word.isdigit()]
+    parts = [word for word in sys.argv[1:] if not word.isdigit()]
     with threadpool_limits(1):
-        main(*map(int, sys.argv[1:]))
+        for part in parts or ["rule", "others"]:
+            globals()[part](*sizes)
