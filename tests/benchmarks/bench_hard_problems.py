@@ -18,14 +18,12 @@ from ..postprocessing.hard_problems import (
     limits_of,
     make_problem,
 )
-from ..selection.hard_problem_trials import ESTIMATORS, trial
+from ..selection.hard_problem_trials import CLEARLY_WORSE, ESTIMATORS, trial
 from .measure import show
 
 # Twice each combination of the kinds of score, limits, loss and rule.
 N_PROBLEMS = 336
 ROUNDING, MOST_GAIN = 1e-9, 0.002
-# A smaller excess is within the noise of the 3,000 rows that a model sees.
-CLEARLY_WORSE = 0.01
 
 
 def judged(seed):
@@ -102,7 +100,7 @@ def rule(first=0, n_problems=N_PROBLEMS):
 def others(first=0, n_problems=N_PROBLEMS):
     seeds = range(first, first + n_problems)
     table = pd.DataFrame(
-        {"estimator": name, "seed": seed} | trial(name, seed, 3000)
+        {"estimator": name, "seed": seed} | trial(name, seed)
         for name in ESTIMATORS
         for seed in seeds
     )

@@ -5,6 +5,7 @@ import time
 import warnings
 
 import numpy as np
+import pandas as pd
 from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
 from lightgbm import LGBMClassifier
 from sklearn.linear_model import LogisticRegression
@@ -106,6 +107,17 @@ def compare(name, attributes, criterion, limits, peer=False):
 def adult():
     compare("adult", ["sex"], PARITY, [0.02], peer=True)
     compare("adult", ["sex"], ODDS, [0.03, 0.04, 0.05], peer=True)
+
+
+def splits(seeds=range(10, 30)):
+    """Adult on more splits than three, whose gaps are mostly chance."""
+    rows = [
+        {"criterion": criterion} | Split("adult", ["sex"], seed).ours(criterion, limit)
+        for criterion, limit in [(PARITY, 0.02), (ODDS, 0.03)]
+        for seed in seeds
+    ]
+    table = pd.DataFrame(rows).groupby("criterion")[["accuracy", "gap"]]
+    show("Adult by sex on other splits", table.agg(["mean", "std"]).reset_index())
 
 
 def compas():
@@ -226,6 +238,7 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for part in sys.argv[1:] or [
             "adult",
+            "splits",
             "compas",
             "many_groups",
             "deep_trees",

@@ -18,6 +18,9 @@ from sklearn_fairens import (
 
 from ..postprocessing.hard_problems import COSTS, limits_of, make_problem
 
+N_ROWS = 3000
+# A smaller excess over a constant's loss is within the noise of that many rows.
+CLEARLY_WORSE = 0.01
 LINEAR = LogisticRegression(solver="newton-cholesky")
 
 
@@ -48,9 +51,9 @@ ESTIMATORS = {
 }
 
 
-def seen_and_unseen(seed, n_rows):
+def seen_and_unseen(seed):
     """Return a problem's rows to fit on, and three times as many to judge on."""
-    problem = make_problem(seed, 4 * n_rows)
+    problem = make_problem(seed, 4 * N_ROWS)
     # The linear members and the network expect columns of like scale.
     score = problem.X["score"]
     X = problem.X.assign(score=(score - score.mean()) / score.std())
@@ -63,9 +66,9 @@ def seen_and_unseen(seed, n_rows):
     ]
 
 
-def trial(name, seed, n_rows):
+def trial(name, seed):
     """Fit an estimator, and return what it says beside what its decisions show."""
-    seen, unseen = seen_and_unseen(seed, n_rows)
+    seen, unseen = seen_and_unseen(seed)
     model = ESTIMATORS[name]().set_params(sensitive_columns="group", random_state=0)
     takes = model.get_params(deep=False)
     if "limits" in takes:
