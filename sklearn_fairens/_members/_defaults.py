@@ -114,11 +114,13 @@ def _is_too_fine(values: Array) -> bool:
 
 
 def _bin_edges(values: Array) -> Array:
-    values = np.sort(values)
+    """Return edges that lie between the values, so that no row's own is stored."""
     distinct = np.unique(values)
+    between = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) < _MAX_LEVELS:
-        return distinct[:-1] / 2 + distinct[1:] / 2
-    return np.unique(values[np.arange(1, _MAX_LEVELS) * len(values) // _MAX_LEVELS])
+        return between
+    quantiles = np.sort(values)[np.arange(1, _MAX_LEVELS) * len(values) // _MAX_LEVELS]
+    return between[np.isin(distinct[:-1], quantiles)]
 
 
 def bin_columns(X: Table, edges: list[Array]) -> Array:
@@ -159,5 +161,6 @@ def _behind(
     if not text:
         return model
     columns = make_column_transformer((encoder, text), remainder="passthrough")
-    reader = function_step(read_text, seen=seen_values(X, text))
+    seen, shortened = seen_values(X, text)
+    reader = function_step(read_text, seen=seen, shortened=shortened)
     return make_pipeline(reader, _with_arrays(columns), model)

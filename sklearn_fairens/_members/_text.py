@@ -1,5 +1,6 @@
 """Prepare the text columns of X for the encoder of a default estimator."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,17 @@ _NOTICEABLE_SHARE, _SIGNIFICANCE = 0.01, 0.01
 _MIN_MISSING = 10
 # A column with less than this share of words is a column of numbers with stray text.
 _STRAY_SHARE = 0.2
+# No default tree splits off fewer rows than this. A column with more than so many rarer
+# values may hold names, so those values are not stored, and are read as missing.
+_MIN_LEVEL_ROWS, _MAX_RARE_LEVELS = 5, 20
 # By a text column's position: its values, and the chance that a row has another.
 SeenValues = dict[int, tuple[Array, float]]
 
 
-def seen_values(X: Table, text: list[int]) -> SeenValues:
-    """Return what `read_text` needs to know of the rows of `fit`."""
+def seen_values(X: Table, text: list[int]) -> tuple[SeenValues, list[int]]:
+    """Return the arguments of `read_text` for the rows of `fit`."""
     seen: SeenValues = {}
+    shortened = []
     names = column_names(X) or range(X.shape[1])
     for position in text:
         column = get_column(X, position)
@@ -40,9 +45,13 @@ def seen_values(X: Table, text: list[int]) -> SeenValues:
         if not isinstance(column.dtype, pd.CategoricalDtype):
             _warn_of_numbers(names[position], values, codes)
         # Good and Turing's estimate: new values are as common as those seen once.
-        n_once = np.count_nonzero(np.bincount(codes) == 1)
-        seen[position] = np.array(values, dtype=object), (n_once + 1) / (len(codes) + 1)
-    return seen
+        levels, counts = np.array(values, dtype=object), np.bincount(codes)
+        n_other = np.count_nonzero(counts == 1)
+        if np.count_nonzero(rare := counts < _MIN_LEVEL_ROWS) > _MAX_RARE_LEVELS:
+            shortened.append(position)
+            levels, n_other = levels[~rare], n_other + counts[rare].sum()
+        seen[position] = levels, min((n_other + 1) / (len(codes) + 1), 1)
+    return seen, shortened
 
 
 def _warn_of_numbers(name: Any, values: list[Any], codes: Array) -> None:
@@ -68,8 +77,11 @@ def _warn_of_numbers(name: Any, values: list[Any], codes: Array) -> None:
         )
 
 
-def read_text(X: Table, seen: SeenValues) -> Table:
-    """Give the text columns the types that they had in `fit`; warn of new values."""
+def read_text(X: Table, seen: SeenValues, shortened: Collection[int] = ()) -> Table:
+    """Give the text columns the types that they had in `fit`; warn of new values.
+
+    In the `shortened` columns, `seen` lacks the rare values, and those become missing.
+    """
     X = missing_as_nan(X) if is_frame(X) else as_array(X).astype(object)
     names = column_names(X) or range(X.shape[1])
     columns, surprises = {}, {}
@@ -81,8 +93,14 @@ def read_text(X: Table, seen: SeenValues) -> Table:
             continue
         codes, values = _factorize(column)
         values = match_types(values, levels)
+        found = _too_many_new(values, codes, levels, chance)
+        if position in shortened:
+            known = set(levels)
+            values = [value if value in known else np.nan for value in values]
+        else:
+            found = found or _misspelt(values, levels)
         columns[position] = pd.Series(np.array(values, object)[codes], dtype=object)
-        if found := _surprises(values, codes, levels, chance):
+        if found:
             surprises[names[position]] = min(found, key=str)
     if surprises:
         warn(
@@ -102,25 +120,27 @@ def _factorize(column: Any) -> tuple[Array, list[Any]]:
     return codes % len(values), values
 
 
-def _surprises(
+def _too_many_new(
     values: list[Any], codes: Array, levels: list[Any], chance: float
 ) -> list[Any]:
-    """Return the new values if there are too many, else those that look misspelt."""
+    """Return the new values if they are in too many rows for chance."""
     known = set(levels)
     is_new = np.array([value not in known for value in values])
     n_missing = np.count_nonzero(pd.isna(np.array(values, dtype=object))[codes])
     if n_missing < max(_MIN_MISSING, len(codes) / 2):
         is_new &= [not pd.isna(value) for value in values]
-    new = [value for value, own in zip(values, is_new, strict=True) if own]
-    if not new:
-        return []
     n_new = np.count_nonzero(is_new[codes])
     if (
         n_new > _NOTICEABLE_SHARE * len(codes)
         and binom.sf(n_new - 1, len(codes), chance) < _SIGNIFICANCE
     ):
-        return new
-    spellings = set(map(plain_spelling, levels))
+        return [value for value, own in zip(values, is_new, strict=True) if own]
+    return []
+
+
+def _misspelt(values: list[Any], levels: list[Any]) -> list[Any]:
+    known, spellings = set(levels), set(map(plain_spelling, levels))
+    new = (value for value in values if value not in known and not pd.isna(value))
     return [value for value in new if plain_spelling(value) in spellings]
 
 

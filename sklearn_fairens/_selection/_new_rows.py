@@ -119,7 +119,7 @@ def warn_of_wide_intervals(
                 "with the criterion's min_share."
             )
         warn(
-            f"The limit {name} is met on the rows given, but that says little: on new "
+            f"The limit {name} is met in the estimate, but that says little: on new "
             f"rows the value may be anywhere from {lower:.3g} to {upper:.3g} (95% "
             f"interval). {cause} {cure} For a guarantee, set confidence in "
             "FairDecisionClassifier or FairEnsembleClassifier.",

@@ -125,7 +125,9 @@ def warn_of_empty_figures(result: Result) -> None:
     """Warn if the figures are a constant predictor's or worse, or leave rates out."""
     selection = result.selection
     rare = selection.minority_share < _RARE_SHARE and not selection.has_quota
-    cure = "Use stronger members, a larger accuracy_weight or looser limits."
+    cure = "Start from a stronger model, or loosen the limits."
+    if not selection.goal.constraints and selection.goal.accuracy_weight < 1:
+        cure = "Start from a stronger model, or raise accuracy_weight."
     if rare and isinstance(selection.loss, MeanCost):
         cure = (
             f"Only {selection.minority_share:.1%} of the rows are outside the largest "
@@ -147,8 +149,8 @@ def _warn_if_worse_than_constant(result: Result) -> None:
     mistakes = 1 - np.eye(len(result.confusion))
     is_error = isinstance(loss, MeanCost) and np.array_equal(loss.matrix, mistakes)
     advice = (
-        "The model or members that it starts from may be weak, run the wrong way, or "
-        "aim at another loss, as with class weights: check them alone."
+        "The model that it starts from may be weak, run the wrong way, or aim at "
+        "another loss, as with class weights: check that model alone."
     )
     if selection.goal.constraints:
         advice += " Or the limits force this, as a quota can: loosen them."

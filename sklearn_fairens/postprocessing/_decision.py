@@ -40,6 +40,7 @@ from .._utils._validation import (
 from ..criteria._base import Limit
 from ..criteria._labels import positive_classes
 from ..criteria._risk import DiscriminativeRisk
+from ._cautions import check_score_classes, warn_of_cost_order, warn_of_score_as_proxy
 from ._explanation import cut_offs, explain
 from ._fitting import Fitting
 from ._frontier import Rules
@@ -84,7 +85,8 @@ class FairDecisionClassifier(
         Shorthand for limits: the most unfairness in each criterion or metric's name.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
         What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the order of `classes_`.
+        true class (row) and predicted class (column), in the sorted order of the
+        labels, or as a DataFrame labelled with them.
     use_attribute : bool, default=False
         Whether the rule may read the attributes from X, and so have a cut-off for each
         group. An attribute under any limit on discriminative risk stays hidden.
@@ -106,8 +108,8 @@ class FairDecisionClassifier(
     random_state : int, RandomState or None, default=0
         Seeds the splits, and each `random_state` left unset in the estimators.
     keep_rows : bool, default=True
-        Whether to keep what `with_limits` needs of each fitting row. With False,
-        nothing of the rows is stored, and `fit` computes `frontier_` at once.
+        Whether to keep what `with_limits` needs of each fitting row. With False, only
+        the models and the rule are stored, and `fit` computes `frontier_` at once.
 
     Attributes
     ----------
@@ -116,6 +118,8 @@ class FairDecisionClassifier(
         `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the rows
         set aside and `met` means certified; without, the bounds are NaN.
         `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
+        The estimate is for unseen data too. Whatever `fit` has trained, such as a blind
+        rule's model of the groups, makes a recount on the fitting rows differ from it.
     error_, loss_ : float
         The rule's error and loss on the same rows as the estimates. With no labels,
         they are what the model's probabilities expect.
@@ -124,9 +128,9 @@ class FairDecisionClassifier(
         limit, and that in each other. It is computed when it is first read.
     cut_offs_ : DataFrame
         For two classes and a rule that estimates no group. In each group, the positive
-        class goes to the rows whose score for it is `above`, or else below, the
-        `cut_off`. The score is the probability, the decision function, or the value of
-        a `FrozenScore`.
+        class goes to the rows whose score is `above`, or else below, the `cut_off`. The
+        score is that class's probability or decision function, or a `FrozenScore` as it
+        is. If some rows of `fit` lacked the attribute, a last row, NaN, is for them.
     estimators_ : list of classifiers
         The fitted copies of `estimator`, or itself if it is frozen.
     classes_ : ndarray of shape (n_classes,)
@@ -266,6 +270,7 @@ class FairDecisionClassifier(
             X, y, sample_weight, sensitive_features, params
         )
         rng = check_random_state(self.random_state)
+        check_score_classes(self.estimator, y)
         self.classes_ = classes_with([self.estimator], y) if frozen else np.unique(y)
         truth = encode(y, self.classes_)
         problem = SelectionProblem.read(self, X, sensitive_features, hides=True)
@@ -279,6 +284,7 @@ class FairDecisionClassifier(
             _refuse_nan_in_array(roles)
         roles.warn_of_missing()
         if frozen:
+            warn_of_cost_order(self.loss, self.estimator, self.classes_)
             model = unwrap(self.estimator)[1]
             judged = y if labelled and not isinstance(model, FrozenScore) else None
             warn_of_training_rows([self.estimator], X, judged)
@@ -290,6 +296,7 @@ class FairDecisionClassifier(
         self.estimators_ = [scores.estimator for scores in self._model_.scores]
         self._hidden_ = self._scored_.hidden_columns()
         self._find_rule(problem.goal.constraints)
+        warn_of_score_as_proxy(self._model_, self._rule_, X, roles.hidden)
         if not self.keep_rows:
             self.frontier_ = self._frontier()
             del self._scored_

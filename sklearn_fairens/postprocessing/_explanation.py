@@ -16,10 +16,10 @@ _OUT_OF_REACH = 0.01
 
 def cut_offs(model: JointModel, rule: Array, positive: int) -> pd.DataFrame:
     """Return, for two classes, the scores that are positive in each known group."""
-    known, shown = (
-        np.arange(len(model.known.table)),
-        model.scores[0].shown_class(positive),
-    )
+    groups, shown = model.known.table, model.scores[0].shown_class(positive)
+    if model.known.takes_missing:
+        groups = groups.astype(object).reindex(range(model.known.n_groups))
+    known = np.arange(len(groups))
     at_zero, at_one = (_leads(rule, known, shown, end) for end in (0, 1))
     lowest, highest = (_calibrated(model, known, shown, end) for end in (0, 1))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -39,7 +39,7 @@ def cut_offs(model: JointModel, rule: Array, positive: int) -> pd.DataFrame:
         }
     )
     if model.known.positions:
-        index = pd.MultiIndex.from_frame(model.known.table, names=model.known.names)
+        index = pd.MultiIndex.from_frame(groups, names=model.known.names)
         table.index = index.get_level_values(0) if index.nlevels == 1 else index
     return table
 

@@ -158,7 +158,7 @@ class Fitting:
             fitted = folds.fit(estimator, X, y, weights, self.metadata, n_jobs)
             scores = [ScoreModel(estimator, self.classes) for estimator in fitted]
         scores[0].check_columns(X, self.truth)
-        unit = scores[0].unit_on(X)
+        unit = scores[0].unit_on(X, self.labelled)
         scores = [replace(model, unit=unit) for model in scores]
         if not self.labelled and not scores[0].has_probabilities:
             raise ValueError(

@@ -18,6 +18,8 @@ from .._utils._sampling import representative_rows
 from .._utils._storing import StoresPlainly
 from .._utils._ties import rounded
 from .._utils._typing import Array, Estimator, Table
+from .._utils._validation import warn
+from ..exceptions import ArgumentWarning
 from ._calibration import Calibration as Calibration  # Released pickles look here.
 from ._frozen_score import FrozenScore
 
@@ -25,6 +27,8 @@ _MAX_STAND_INS = 16
 # Within this many spreads of its centre, a raw score is read as nearly linear in the
 # log-odds. Further out it is compressed, so that no two scores round to a tie.
 _LINEAR_SPREADS = 3.0
+# A given score from 0 to 1 that varies by less is taken to be in a small unit.
+_MIN_PROBABILITY_RANGE = 0.05
 # Enough to compare a model's scores with its own decisions in each class.
 _CHECKED_ROWS = 500
 # In fewer predictions of a class, ties could make most of them differ from its score.
@@ -75,14 +79,16 @@ class ScoreModel(StoresPlainly):
     def has_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba") or self.unit is None
 
-    def unit_on(self, X: Table) -> RawUnit | None:
+    def unit_on(self, X: Table, labelled: bool) -> RawUnit | None:
         """Read the unit of a decision function for two classes off some rows."""
         if self.has_probabilities or len(self.estimator.classes_) != 2:
             return self.unit
         X = fill_columns(X, self.stand_ins[0][1])
         scores = np.asarray(self.estimator.decision_function(X), dtype=np.float64)
         is_given = isinstance(unwrap(self.estimator)[1], FrozenScore)
-        if is_given and scores.min() >= 0 and scores.max() <= 1:
+        # Without labels, nothing could calibrate another unit.
+        is_wide = not labelled or np.ptp(scores) >= _MIN_PROBABILITY_RANGE
+        if is_given and is_wide and scores.min() >= 0 and scores.max() <= 1:
             return None
         return RawUnit.of(scores)
 
@@ -116,7 +122,7 @@ class ScoreModel(StoresPlainly):
         scores = np.asarray(self.estimator.decision_function(X), dtype=np.float64)
         if scores.ndim == 1:
             unit = self.unit
-            own = np.clip(scores, 0, 1) if unit is None else unit.to_probability(scores)
+            own = _clipped(scores) if unit is None else unit.to_probability(scores)
             return np.column_stack([1 - own, own])
         # Three classes have three pairs, so the shape alone does not show them.
         shape = getattr(unwrap(self.estimator)[1], "decision_function_shape", None)
@@ -139,6 +145,18 @@ class ScoreModel(StoresPlainly):
         n_highest = np.bincount(said, self._own(X).argmax(axis=1) == said)
         if (n_highest < n_said / 2)[n_said >= _MIN_PREDICTIONS].any():
             raise ValueError(_NOT_BY_CLASS)
+
+
+def _clipped(scores: Array) -> Array:
+    """Return scores as probabilities, which they were in `fit`."""
+    if len(outside := scores[(scores < 0) | (scores > 1)]):
+        warn(
+            f"The score was from 0 to 1 in fit, and now has values such as "
+            f"{outside[0]:g}. They count as 0 or 1. Check that the unit is still the "
+            "same, and that they are not codes for a missing score.",
+            ArgumentWarning,
+        )
+    return np.clip(scores, 0, 1)
 
 
 def stand_ins(

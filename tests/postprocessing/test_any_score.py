@@ -41,6 +41,9 @@ def on_column(*limits, classes=(0, 1), **params):
         lambda p: 1e-9 * logit(p),
         lambda p: np.exp(3 * logit(p)),
         lambda p: p**4,
+        lambda p: 1e-4 * p,
+        lambda p: 1e-12 * p,
+        lambda p: 0.5 + 1e-6 * p,
     ],
 )
 def test_a_score_serves_in_any_unit(unit):
@@ -176,6 +179,11 @@ def test_rows_with_no_attribute_count_for_the_quota_alone(dtype, use_attribute):
         [gap, said.mean(), np.mean(said != y)], abs=1e-9 if use_attribute else 0.02
     )
     assert said.mean() > 0.27 and said[~known].mean() > 0.8
+    if use_attribute:
+        assert model.cut_offs_.index.isna().tolist() == [False, False, True]
+        own = model.cut_offs_["cut_off"].iloc[-1]
+        lacking = rows.assign(sex=rows["sex"].where(rows.index < 0))
+        assert_array_equal(model.predict(lacking), own < CHANCES)
 
 
 @each_mode
@@ -227,3 +235,49 @@ def test_without_the_rows(use_attribute):
     pd.testing.assert_frame_equal(model.frontier_, expected.frontier_)
     with pytest.raises(ValueError, match="keep_rows=False stored none"):
         model.with_limits([])
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_the_default_models_store_no_name_and_no_amount(frozen):
+    def fit(n_rows):
+        rows, labels = simulate(n_rows, 0)
+        rows["name"] = [f"person {i}" for i in range(n_rows)]
+        rows["town"] = rows["name"].where(rows.index % 2 == 0, "capital")
+        model = decider(PARITY <= 0.05, group_estimator=None, keep_rows=False)
+        model.set_params(estimator=FrozenScore("proxy") if frozen else None)
+        return rows, pickle.dumps(model.fit(rows, labels))
+
+    rows, stored = fit(1000)
+    assert b"person" not in stored and b"capital" in stored
+    # The unit of a score is read off its quartiles, so that column is left out.
+    assert not any(value.tobytes() in stored for value in rows["x0"].to_numpy())
+    renamed = rows.assign(name="somebody else")
+    model = pickle.loads(stored)
+    assert_array_equal(model.predict(renamed), model.predict(rows))
+
+
+def test_costs_whose_order_is_in_doubt():
+    rows, labels = X.assign(score=CHANCES), ["repaid", "defaulted"]
+    outcomes, costs = np.array(labels)[y], [[0, 1], [5, 0]]
+    with pytest.raises(ValueError, match="Set its classes to two labels"):
+        on_column().fit(rows, outcomes)
+    with pytest.warns(ArgumentWarning, match=r"sorted order \['defaulted', 'repaid'"):
+        on_column(classes=labels, loss=costs).fit(rows, outcomes)
+    named = on_column(classes=labels, loss=pd.DataFrame(costs, labels, labels))
+    expected = on_column(loss=costs).fit(rows, y)
+    assert named.fit(rows, outcomes).loss_ == pytest.approx(expected.loss_)
+    on_column(classes=labels, loss=[[0, 2], [2, 0]]).fit(rows, outcomes)
+
+
+def test_a_blind_rule_with_nothing_but_the_score():
+    rows = X[["sex"]].assign(score=CHANCES)
+    model = on_column(QUOTA, use_attribute=False, group_estimator=None).fit(rows, y)
+    with pytest.warns(ArgumentWarning, match="no column but the score"):
+        said = model.set_params(limits=[PARITY <= 0.03]).fit(rows, y).predict(rows)
+    assert CHANCES[said == 1].min() < CHANCES[said == 0].max()
+
+
+def test_a_probability_that_leaves_its_range():
+    model = on_column(QUOTA).fit(X.assign(score=CHANCES), y)
+    with pytest.warns(ArgumentWarning, match="from 0 to 1 in fit.* such as 650"):
+        assert model.predict(X[:2].assign(score=[650, -1])).tolist() == [1, 0]
