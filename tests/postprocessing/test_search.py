@@ -43,7 +43,8 @@ def rule(*limits, estimator=None, **params):
     return FairDecisionClassifier(estimator, limits=list(limits), **params)
 
 
-@pytest.mark.parametrize("number", range(1000, sized(1021, 1168)))
+# In 1150, only the cut-off at which the search starts meets the quota.
+@pytest.mark.parametrize("number", sized([*range(1000, 1021), 1150], range(1000, 1168)))
 def test_no_plain_cut_off_is_better(number):
     problem = make_problem(number, n_rows=1500)
     model, bounds = problem.fit(), problem.bounds

@@ -65,9 +65,10 @@ def best_on_line(
 ) -> Candidate:
     """Return the best rule on the line, either way, if it beats the `incumbent`.
 
-    That is `start` unless it is given. Of equally good rules, the nearest wins.
+    Of equally good rules, the nearest to `start` wins.
     """
-    best, costs, slopes = incumbent or start, *map(rules.costs, (start.rule, direction))
+    best = best_of(goal, incumbent, start) if incumbent else start
+    costs, slopes = rules.costs(start.rule), rules.costs(direction)
     now = start.decisions
     for sign in 1, -1:
         changes = Changes.of(costs, sign * slopes, now, max_changes)
