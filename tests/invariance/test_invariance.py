@@ -33,9 +33,9 @@ SEED_SPREADS = {
     "EPAFPruner-default": (0.188, 0.103),
     "POAFPruner-default": (0.196, 0.095),
     "FaUCIClassifier-default": (0.058, 0.056),
-    "FairDecisionClassifier-own": (0.051, 0.036),
-    "FairDecisionClassifier-default": (0.158, 0.079),
-    "FairEnsembleClassifier-own": (0.035, 0.029),
+    "FairDecisionClassifier-own": (0.103, 0.103),
+    "FairDecisionClassifier-default": (0.176, 0.158),
+    "FairEnsembleClassifier-own": (0.046, 0.028),
     "FairEnsembleClassifier-default": (0.124, 0.061),
     "FairVotingClassifier-own": (0.16, 0.16),
 }

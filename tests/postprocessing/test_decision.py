@@ -137,7 +137,7 @@ def test_the_loss_is_that_of_the_best_randomised_rule(seed):
         sensitive_columns=0,
         use_attribute=True,
         loss=costs,
-    ).fit(rows, labels)
+    ).fit(rows, None)  # Like the programme, it then has only the probabilities.
 
     def rate(group, label):
         return (

@@ -149,7 +149,9 @@ def test_small_races_do_not_make_it_select_everybody(number):
         FOUR_FIFTHS, estimator=frozen, sensitive_columns="race", group_estimator=None
     ).fit(X.iloc[new], y.iloc[new])
     assert model.limits_["met"].all()
-    assert model.error_ < 0.24
+    positive = model.classes_[1]
+    assert np.mean(model.predict(X.iloc[new]) == positive) < 0.5
+    assert model.error_ < np.mean(y.iloc[new] == positive) + 0.05
 
 
 def banded(n_rows=3000):
