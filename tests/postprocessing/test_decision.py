@@ -171,6 +171,10 @@ def test_the_loss_is_that_of_the_best_randomised_rule(seed):
         <= expected[np.arange(n_rows), model.predict(rows)].sum() - best.fun
         <= rounding
     )
+    labelled = clone(model).fit(rows, labels)
+    assert labelled.limits_["met"].all()
+    counted = [costs[labels, m.predict(rows)].mean() for m in (labelled, model)]
+    assert counted[0] <= counted[1]
 
 
 def test_a_blind_rule_needs_no_attribute():
