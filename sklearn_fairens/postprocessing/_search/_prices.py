@@ -57,7 +57,6 @@ def best_prices(
             rules, at, _directions(rules, at), temperature, anchored=True
         )
         at = rules.evaluate(soft.rule(SmoothProblem(rules, soft, aims, least).solve()))
-        best = best_of(goal, best, at)
         for direction in soft.start.rule - at.rule, rules.against(1):
             best = best_on_line(rules, goal, at, direction, _LINE_ROWS, incumbent=best)
         if best.cost(goal) > goal.loss_cost(at.result.loss) + _OVER_LAST:
