@@ -9,7 +9,7 @@ from . import (
     model_selection,
     preprocessing,
 )
-from ._utils._migrations import register_aliases
+from ._utils import register_aliases
 from .ensemble import (
     EPAFPruner,
     FairEnsembleClassifier,

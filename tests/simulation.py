@@ -18,6 +18,7 @@ GROUP_METRICS = [
     name
     for name in metrics.__all__
     if name.endswith(("difference", "ratio")) or "weighted" in name
+    if "risk" not in name
 ]
 
 

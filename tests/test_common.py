@@ -101,7 +101,6 @@ def test_scikit_learn_contract(estimator, check):
 
 def public_objects():
     modules = [sklearn_fairens]
-    yield sklearn_fairens.metrics.discriminative_risk_difference  # Not in __all__.
     for module in modules:
         for name in module.__all__:
             value = getattr(module, name)

@@ -183,7 +183,7 @@ SINCE = {
     "criteria._gaps.Difference": "by given min_share rate reference",
     "criteria._gaps.Ratio": "by given min_share rate reference",
     "criteria._overall.Overall": "rate",
-    "criteria._rates.Rate": "_factors _terms name",
+    "criteria._rates.Rate": "_terms factors name",
     "criteria._risk.DiscriminativeRisk": "by",
     "criteria._weighted.WeightedDifference": """
         by continuous given group_weights min_share rate reference

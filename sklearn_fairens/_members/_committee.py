@@ -9,9 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from .._utils._ties import rounded
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import copy_expected_columns, short_repr
+from .._utils import Array, Estimator, Table, copy_expected_columns, rounded, short_repr
 
 
 class EnsembleInput(BaseEstimator):

@@ -17,9 +17,7 @@ from sklearn.preprocessing import (
 from sklearn.utils import check_array
 
 from .._sensitive import column_names, get_column, is_frame, is_text
-from .._utils._inner_errors import UnreadableColumnError
-from .._utils._typing import Array, Estimator, Table
-from ._text import missing_as_nan as missing_as_nan  # Released pickles look here.
+from .._utils import Array, Estimator, Table, UnreadableColumnError
 from ._text import read_text, seen_values
 
 # The most levels that histogram gradient boosting takes for one column.

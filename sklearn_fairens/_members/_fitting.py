@@ -10,10 +10,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from .._utils._sklearn import InvalidParameterError
-from .._utils._typing import Array, Estimator, Table
+from .._utils import Array, Estimator, InvalidParameterError, Table, draw_seed
+from ._ensembles import committee_of
 from ._routing import Metadata, requested, routing_enabled, weight_requests
-from ._unpack import committee_of
 
 
 def is_frozen(estimator: Estimator) -> bool:
@@ -33,7 +32,7 @@ def seeded_clone(estimator: Estimator, rng: np.random.RandomState) -> Estimator:
         return [seeded_clone(member, rng) for member in estimator]
     estimator = clone(estimator)
     seeds = {
-        name: rng.randint(np.iinfo(np.int32).max)
+        name: draw_seed(rng)
         for name, value in sorted(estimator.get_params().items())
         if name.split("__")[-1] == "random_state" and value is None
     }

@@ -10,9 +10,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._sensitive import PerturbedData
-from .._utils._cluster import on_threads
-from .._utils._progress import tracked
-from .._utils._typing import Array, Table
+from .._utils import Array, Table, on_threads, tracked
 from ._committee import Committee, vote_totals
 from ._table import (
     WORD,
@@ -155,16 +153,5 @@ def decisions(committee: Committee, perturbed: PerturbedData, totals: Array) -> 
 
 def member_outputs(committee: Committee, perturbed: PerturbedData) -> Array:
     """Return the labels or probabilities of shape (members, copies, rows, ...)."""
-    return np.stack(
-        [
-            np.concatenate(
-                [
-                    committee.outputs(perturbed.table(copy, rows))
-                    for rows in perturbed.chunks()
-                ],
-                axis=1,
-            )
-            for copy in range(perturbed.n_copies)
-        ],
-        axis=1,
-    )
+    chunks = [chunk.swapaxes(0, 1) for chunk in perturbed.predict(committee.outputs)]
+    return np.ascontiguousarray(np.concatenate(chunks, axis=2))

@@ -16,9 +16,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import validate_data
 
 from .._sensitive import as_column, as_table, take_rows
-from .._utils._targets import check_target, check_weights
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
+from .._utils import Array, Estimator, Table, check_target, check_weights, warn
 from ..exceptions import UnreliableEstimateWarning
 
 _FIT_TO_FIT = MethodMapping().add(caller="fit", callee="fit")

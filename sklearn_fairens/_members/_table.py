@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils import gen_batches
 
-from .._utils._typing import Array
+from .._utils import Array
 from ._committee import member_labels, vote_labels, vote_shares
 
 WORD = 64

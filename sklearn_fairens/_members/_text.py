@@ -15,9 +15,7 @@ from .._sensitive import (
     is_frame,
     replace_columns,
 )
-from .._utils._spelling import match_types, plain_spelling
-from .._utils._typing import Array, Table
-from .._utils._validation import warn
+from .._utils import Array, Table, match_types, plain_spelling, warn
 from ..exceptions import ArgumentWarning, UnreliableEstimateWarning
 
 # New rows bring a few new values. There is a warning if those are in more than this

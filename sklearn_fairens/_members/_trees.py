@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from .._utils._typing import Array, Estimator, Table
+from .._utils import Array, Estimator, Table
 from ._committee import Member
+from ._ensembles import splits_on_categories, unwrap
 from ._fitting import FittedOnCodes
-from ._unpack import splits_on_categories, unwrap
 
 
 def steps_of(member: Member) -> tuple[list[Estimator], Estimator]:

@@ -7,9 +7,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from .._utils._typing import Array
-from .._utils._validation import warn
-from ..criteria._base import Measurement
+from .._measurement import Measurement, Simulator
+from .._utils import Array, draw_seed, warn
 from ..exceptions import UnmetLimitWarning
 from ._goal import Constraint, Objective
 from ._new_rows import forecast, with_new_rows
@@ -49,13 +48,12 @@ class Certifier:
                 "No rows are left to certify the limits on. Use more rows, a larger "
                 "certification_fraction or less uneven sample_weight."
             )
-        return cls(aside.weighted(None), confidence, rng.randint(2**31 - 1))
+        return cls(aside.weighted(None), confidence, draw_seed(rng))
 
     def _bound(self, objective: Objective, measured: Measurement) -> float:
-        rng, at_least = np.random.default_rng(self.seed), objective.higher_is_better
-        return objective.oriented(
-            measured.worst_end(1 - self.confidence, at_least, rng)
-        )
+        tail, at_least = 1 - self.confidence, objective.higher_is_better
+        end = measured.worst_end(tail, at_least, Simulator(self.seed))
+        return objective.oriented(end)
 
     def aims(self, result: Result) -> dict[Objective, float]:
         """Tighten the limits so that a model like this one would surely pass."""
@@ -63,19 +61,21 @@ class Certifier:
         order = np.random.default_rng(self.seed).permutation(n_rows)
         like_test = np.resize(order, self.selection.perturbed.n_rows)
         aims = {}
-        for objective, most in self.selection.goal.ceilings.items():
+        for objective, allowed in self.selection.goal.max_unfairness.items():
             measured = result.measurements[objective].subset(like_test).unweighted()
             margin = self._bound(objective, measured) - objective.oriented(
                 measured.value
             )
-            aims[objective] = float(np.fmax(most - _MARGINS * margin, objective.best))
+            aims[objective] = float(
+                np.fmax(allowed - _MARGINS * margin, objective.best)
+            )
         return aims
 
     def path(self, result: Result) -> list[dict[Objective, float]]:
-        """Return ceilings for the candidates, from `aims` up to the limits."""
-        aims, ceilings = self.aims(result), self.selection.goal.ceilings
+        """Return what each candidate aims at, from `aims` up to the limits."""
+        aims, limits = self.aims(result), self.selection.goal.max_unfairness
         return [
-            {o: aims[o] + step * (most - aims[o]) for o, most in ceilings.items()}
+            {o: aims[o] + step * (allowed - aims[o]) for o, allowed in limits.items()}
             for step in np.linspace(0, 1, _STEPS + 1)
         ]
 

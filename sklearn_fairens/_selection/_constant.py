@@ -4,9 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._utils._ties import TOLERANCE, first_least
-from .._utils._typing import Array
-from .._utils._validation import warn
+from .._utils import TOLERANCE, Array, first_least, warn
 from ..exceptions import WeakModelWarning
 from ._loss import Loss
 

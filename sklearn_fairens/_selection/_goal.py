@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._utils._sklearn import InvalidParameterError
-from .._utils._ties import TOLERANCE, rounded
-from .._utils._typing import Array
-from .._utils._validation import warn
-from ..criteria._base import Criterion, Limit
-from ..criteria._names import as_criterion
+from .._measurement import Criterion, Limit, as_limits
+from .._utils import Array, InvalidParameterError, excess_over, rounded, warn
 from ..exceptions import ArgumentWarning
+from ..metrics import as_criterion
 
 # Stands for a criterion that has no highest value, where it can't be measured.
 _WORST = 1e6
@@ -33,7 +30,7 @@ class Objective:
     @classmethod
     def of(cls, given: str | Criterion) -> "Objective":
         criterion = as_criterion(given)
-        return cls(criterion, criterion._higher_is_better, str(given))
+        return cls(criterion, criterion.higher_is_better, str(given))
 
     @property
     def label(self) -> str:
@@ -45,11 +42,11 @@ class Objective:
 
     @property
     def best(self) -> float:
-        return min(map(self.oriented, self.criterion._range))
+        return min(map(self.oriented, self.criterion.value_range))
 
     @cached_property
     def worst(self) -> float:
-        return min(max(map(self.oriented, self.criterion._range)), _WORST)
+        return min(max(map(self.oriented, self.criterion.value_range)), _WORST)
 
     def unfairness(self, value: Any) -> Any:
         """Orient a value. NaN counts as the worst, so that no search is drawn to it."""
@@ -58,13 +55,13 @@ class Objective:
 
 @dataclass(frozen=True)
 class Constraint:
-    """A limit as the `most` unfairness allowed, with the way that it was typed.
+    """A limit as the most unfairness allowed, with the way that it was typed.
 
     `limit` is None for an entry of `max_unfairness`, which is shown as unfairness.
     """
 
     objective: Objective
-    most: float
+    max_unfairness: float
     limit: Limit | None = None
 
     @property
@@ -73,7 +70,7 @@ class Constraint:
 
     def as_limit(self) -> Limit:
         objective = self.objective
-        bound = objective.oriented(min(self.most, objective.worst))
+        bound = objective.oriented(min(self.max_unfairness, objective.worst))
         return Limit(objective.criterion, bound, objective.higher_is_better)
 
 
@@ -90,40 +87,24 @@ def read_constraints(
     return tuple(dict.fromkeys(found))
 
 
-def as_limits(limits: Any) -> list[Limit]:
-    """Return None, one limit or several as a list."""
-    if not isinstance(limits, list | tuple):
-        limits = [] if limits is None else [limits]
-    for limit in limits:
-        if isinstance(limit, bool | np.bool_):
-            raise InvalidParameterError(
-                f"limits has a plain {limit}, as == or != on a criterion gives. A "
-                "limit takes <= or >=; for one overall rate, list both, as in "
-                "[criterion >= 0.29, criterion <= 0.31]."
-            )
-        if not isinstance(limit, Limit):
-            raise InvalidParameterError(
-                f"limits takes a list of limits, and {limit!r} is not one. Compare a "
-                "criterion with a bound, as in [Difference('selection_rate') <= 0.05]."
-            )
-    return list(limits)
-
-
-def _shorthand(given: str | Criterion, most: Any) -> Constraint:
+def _shorthand(given: str | Criterion, allowed: Any) -> Constraint:
     objective = Objective.of(given)
-    if not isinstance(most, Real) or not 0 <= float(most) <= max(1, objective.worst):
+    if not isinstance(allowed, Real) or not 0 <= float(allowed) <= max(
+        1, objective.worst
+    ):
         raise InvalidParameterError(
             f"max_unfairness[{given!r}] must be a number from 0 to "
-            f"{max(1, objective.worst):g}, got {most!r}."
+            f"{max(1, objective.worst):g}, got {allowed!r}."
         )
-    most = float(most)
-    if objective.higher_is_better and 0.5 < most < 1:
+    allowed = float(allowed)
+    if objective.higher_is_better and 0.5 < allowed < 1:
         warn(
-            f"The limit is on {objective.label}, so {most:g} lets it fall to "
-            f"{1 - most:g}. For a ratio of at least {most:g}, use {1 - most:g}.",
+            f"The limit is on {objective.label}, so {allowed:g} lets it fall to "
+            f"{1 - allowed:g}. For a ratio of at least {allowed:g}, use "
+            f"{1 - allowed:g}.",
             ArgumentWarning,
         )
-    return Constraint(objective, most)
+    return Constraint(objective, allowed)
 
 
 @dataclass(frozen=True)
@@ -174,23 +155,21 @@ class Goal:
     allows_constant: bool = False
 
     @cached_property
-    def ceilings(self) -> dict[Objective, float]:
+    def max_unfairness(self) -> dict[Objective, float]:
         """The most unfairness allowed for each objective; infinite with no limit."""
-        ceilings = dict.fromkeys(self.objectives, np.inf)
+        allowed = dict.fromkeys(self.objectives, np.inf)
         for constraint in self.constraints:
             objective = constraint.objective
-            ceilings[objective] = min(ceilings[objective], constraint.most)
-        return ceilings
+            allowed[objective] = min(allowed[objective], constraint.max_unfairness)
+        return allowed
 
-    def aiming_at(self, ceilings: Mapping[Objective, float]) -> "Goal":
-        return replace(
-            self, constraints=tuple(Constraint(*c) for c in ceilings.items())
-        )
+    def aiming_at(self, aims: Mapping[Objective, float]) -> "Goal":
+        return replace(self, constraints=tuple(Constraint(*c) for c in aims.items()))
 
     def excess(self, reached: Evaluations) -> Array:
         """Return by how much the models break the limits, in total."""
-        over = reached.unfairness - list(self.ceilings.values())
-        return np.maximum(over - TOLERANCE, 0).sum(axis=-1)
+        allowed = list(self.max_unfairness.values())
+        return excess_over(reached.unfairness, allowed).sum(axis=-1)
 
     def scaled_loss(self, reached: Evaluations) -> Array:
         lowest, highest = self.loss_range

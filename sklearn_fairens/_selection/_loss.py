@@ -7,11 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._utils._sklearn import InvalidParameterError
-from .._utils._typing import Array
-from .._utils._validation import nearest_names
-from ..criteria._counts import class_costs, divide, divide_or_zero, one_against_rest
-from ..criteria._rates import RATES, Rate
+from .._measurement import RATES, Rate, class_costs, one_against_rest
+from .._utils import Array, InvalidParameterError, divide, divide_or_zero, nearest_names
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class MeanCost:
     matrix: Array
 
     @property
-    def range(self) -> tuple[float, float]:
+    def value_range(self) -> tuple[float, float]:
         return self.matrix.min(), self.matrix.max()
 
     def __call__(self, confusion: Array) -> Array:
@@ -41,12 +38,12 @@ class MeanRate:
     classes: list[int]
 
     @property
-    def range(self) -> tuple[float, float]:
-        return self.rate._range
+    def value_range(self) -> tuple[float, float]:
+        return self.rate.value_range
 
     def _sums(self, confusion: Array) -> Array:
         outcomes = one_against_rest(confusion[..., None, :, :], self.classes)
-        return self.rate._sums(outcomes)[..., 0]
+        return self.rate.sums(outcomes)[..., 0]
 
     def __call__(self, confusion: Array) -> Array:
         hits, trials = self._sums(confusion)
@@ -56,7 +53,7 @@ class MeanRate:
 
     def costs(self, confusion: Array) -> Array:
         """Return the costs whose mean changes as the loss does, near these counts."""
-        (hits, trials), (above, below) = self._sums(confusion), self.rate._factors
+        (hits, trials), (above, below) = self._sums(confusion), self.rate.factors
         slopes = above - np.nan_to_num(divide(hits, trials))[:, None, None] * below
         scale = divide_or_zero(confusion.sum(), trials * np.count_nonzero(trials))
         return class_costs(slopes * scale[:, None, None], self.classes, len(confusion))

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from .._utils._validation import in_words, warn
-from ..criteria._base import Measurement
-from ..criteria._counts import divide_or_zero
-from ..criteria._gaps import GapMeasurement
-from ..criteria._new_rows import Luck, compared_groups, new_rows_interval
-from ..criteria._on_rates import RateMeasurement
-from ..criteria._overall import Overall, OverallMeasurement
+from .._measurement import (
+    GapMeasurement,
+    Luck,
+    Measurement,
+    describe_fewest_rows,
+    new_rows_interval,
+)
+from .._utils import warn
+from ..criteria import Overall
 from ..exceptions import UnreliableEstimateWarning
 from ._goal import Constraint, Objective
 from ._set import Result
@@ -47,7 +49,7 @@ class Forecast:
         if np.isnan(value):
             return self
         ends = value + factor * (np.array([self.lower, self.upper]) - value)
-        lower, upper = np.clip(ends, *self.measured.criterion._range).tolist()
+        lower, upper = np.clip(ends, *self.measured.criterion.value_range).tolist()
         return replace(self, lower=lower, upper=upper)
 
 
@@ -72,7 +74,7 @@ def forecast(
 def is_part_of_the_loss(objective: Objective) -> bool:
     """Tell whether it is a rate of right or wrong decisions, which fitting flatters."""
     criterion = objective.criterion
-    return isinstance(criterion, Overall) and criterion._reads_labels
+    return isinstance(criterion, Overall) and criterion.reads_labels
 
 
 def with_new_rows(
@@ -111,7 +113,7 @@ def warn_of_wide_intervals(
         name = constraint.label
         if constraint.limit is None:
             name = f"{constraint.objective.label} <= {bound:g}"
-        cause = f"{_fewest_rows(found.measured)} {found.remark}".strip()
+        cause = f"{describe_fewest_rows(found.measured)} {found.remark}".strip()
         cure = "Use more rows."
         if isinstance(found.measured, GapMeasurement):
             cure += (
@@ -130,42 +132,7 @@ def warn_of_wide_intervals(
 def _tolerated(measured: Measurement, bound: float) -> float:
     """Return by how much an interval may pass a limit with no warning."""
     criterion = measured.criterion
-    if isinstance(measured, RateMeasurement) and getattr(criterion, "_is_ratio", False):
+    if criterion.is_ratio:
         return _WIDE_RATIO
-    lowest, highest = criterion._range
+    lowest, highest = criterion.value_range
     return _WIDE * (highest - lowest if np.isfinite(highest) else max(1, abs(bound)))
-
-
-def _fewest_rows(measured: Measurement) -> str:
-    """Name the rate that has the fewest rows behind it."""
-    rows = measured.rows
-    counted = np.ones(len(rows.truth))
-    weights = counted if rows.sample_weight is None else rows.sample_weight
-    totals = weights
-    if rows.repeats is not None:
-        totals = np.bincount(rows.repeats.origins, weights)[rows.repeats.origins]
-    # Each row of the data counts once, whatever it weighs and however often it is here.
-    counted = divide_or_zero(weights, totals)
-    if not isinstance(measured, RateMeasurement):
-        return f"It rests on {counted.sum():,.0f} rows."
-    once = replace(measured, rows=replace(rows, sample_weight=counted))
-    rates, groups = measured.criterion._rates, measured.groups
-    outcomes = once.outcomes
-    if isinstance(once, OverallMeasurement):
-        outcomes = once.merged(outcomes)[None, None]
-    behind = np.array(
-        [(outcomes * (rate._factors[1] > 0)).sum(axis=(-2, -1)) for rate in rates]
-    )
-    behind = behind.reshape(len(rates), -1, groups.n_strata, len(groups.levels))
-    behind = np.maximum(groups.smooth(behind.sum(axis=2)).min(axis=1).round(), 0)
-    if isinstance(once, OverallMeasurement):
-        return f"It rests on {behind.item():,.0f} rows."
-    compared = compared_groups(measured)
-    behind = np.where(compared, behind, np.inf)
-    rate, group = np.unravel_index(behind.argmin(), behind.shape)
-    where = "of the group" if getattr(groups, "kernel", None) is None else "around"
-    return (
-        f"The {rates[rate].name.replace('_', ' ')} {where} "
-        f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on "
-        f"{behind[rate, group]:,.0f} rows."
-    )

@@ -7,17 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._sensitive import Attribute, Attributes, missing_rows
-from .._utils._sklearn import Interval, StrOptions
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
-from ..criteria._base import Criterion
-from ..criteria._counts import Predictions
-from ..criteria._gaps import Gap
-from ..criteria._labels import Labels
-from ..criteria._names import CRITERIA, RISK
-from ..criteria._risk import DiscriminativeRisk, perturb_for
+from .._measurement import Criterion, Labels, Predictions, perturb_for
+from .._sensitive import Attribute, Attributes, PerturbationOptions, missing_rows
+from .._utils import Array, Estimator, Interval, StrOptions, Table, warn
 from ..exceptions import ArgumentWarning
+from ..metrics import CRITERIA, RISK
 from ._goal import Goal, Objective, read_constraints
 from ._loss import read_loss
 from ._set import SelectionSet, only
@@ -33,7 +27,6 @@ FAIRNESS_CONSTRAINTS: dict[str, Any] = {
     "fairness": [StrOptions(set(CRITERIA)), Criterion],
     "max_unfairness": [Interval(Real, 0, None, closed="left"), Mapping, None],
 }
-_PERTURBATION = ("perturbation", "max_alternatives", "change_probability")
 
 
 @dataclass(frozen=True)
@@ -44,7 +37,7 @@ class SelectionProblem:
     attributes: Attributes
     loss: Any
     pos_label: Any
-    perturbation: dict[str, Any]
+    perturbation: PerturbationOptions
 
     @classmethod
     def read(
@@ -70,7 +63,7 @@ class SelectionProblem:
             X,
             estimator.sensitive_columns,
             sensitive_features,
-            named=[name for o in objectives for name in o.criterion._by],
+            named=[name for o in objectives for name in o.criterion.attribute_names],
             allow_missing=hides,
         )
         can_perturb = attributes.in_X or callable(params.get("perturbation"))
@@ -83,14 +76,19 @@ class SelectionProblem:
             constraints,
             params.get("accuracy_weight", 1),
         )
-        options = {name: params[name] for name in _PERTURBATION if name in params}
+        given = set(params) & set(PerturbationOptions._fields)
+        options = PerturbationOptions(**{name: params[name] for name in given})
         loss, pos_label = params.get("loss", "error"), params.get("pos_label")
         return cls(goal, attributes, loss, pos_label, options)
 
     def risk_attributes(self, objective: Objective) -> list[Attribute]:
         """Return the attributes that an objective changes: none but for a risk."""
-        is_risk = isinstance(objective.criterion, DiscriminativeRisk)
-        return self.attributes.changed(objective.criterion._by) if is_risk else []
+        criterion = objective.criterion
+        return (
+            self.attributes.changed(criterion.attribute_names)
+            if criterion.perturbs
+            else []
+        )
 
     def blind_to(self, hidden: list[Attribute]) -> "SelectionProblem":
         """Drop the risks that are 0 for a model that can't see these attributes."""
@@ -124,27 +122,28 @@ class SelectionProblem:
         perturbed, alternatives = perturb_for(
             [objective.criterion for objective in self.goal.objectives],
             self.attributes,
-            random_state=rng,
-            sample_weight=sample_weight,
-            **self.perturbation,
+            self.perturbation._replace(random_state=rng),
+            sample_weight,
         )
         rows = replace(rows, alternatives=alternatives)
         counted = self._counted_rows()
         measurements = {
-            o: o.criterion._measure(only(rows, counted.get(o)), self.attributes)
+            o: o.criterion.measure(only(rows, counted.get(o)), self.attributes)
             for o in self.goal.objectives
         }
-        goal = replace(self.goal, loss_range=loss.range)
+        goal = replace(self.goal, loss_range=loss.value_range)
         return SelectionSet(rows, perturbed, goal, loss, measurements, counted)
 
     def _counted_rows(self) -> dict[Objective, Array]:
         """Mark the rows that have a group, for each gap in which some have none."""
         counted = {}
         for objective in self.goal.objectives:
-            if isinstance(gap := objective.criterion, Gap):
-                compared = self.attributes.compared(gap._by, gap._given)
-                if gap._given:
-                    compared.append(self.attributes.strata(gap._given))
+            if (gap := objective.criterion).compares_groups:
+                compared = self.attributes.compared(
+                    gap.attribute_names, gap.stratum_names
+                )
+                if gap.stratum_names:
+                    compared.append(self.attributes.strata(gap.stratum_names))
                 if (missing := missing_rows(compared)) is not None:
                     counted[objective] = ~missing
         return counted
@@ -153,14 +152,14 @@ class SelectionProblem:
 def _check_both_are_used(attributes: Attributes, criteria: list[Criterion]) -> None:
     if not attributes.features:
         return
-    risks = [isinstance(criterion, DiscriminativeRisk) for criterion in criteria]
+    risks = [criterion.perturbs for criterion in criteria]
     if risks and all(risks):
         raise ValueError(
             "Discriminative risk changes the attribute in X, so it has nothing to "
             "change in sensitive_features. Use sensitive_columns instead, or a group "
             "criterion such as 'demographic_parity_difference'."
         )
-    named = {name for criterion in criteria for name in criterion._by}
+    named = {name for criterion in criteria for name in criterion.attribute_names}
     if attributes.in_X and not any(risks) and named <= set(attributes.features):
         warn(
             "Group criteria are measured on sensitive_features, so sensitive_columns="

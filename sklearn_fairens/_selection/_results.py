@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from .._utils._ties import TOLERANCE
-from .._utils._validation import warn
-from ..criteria._new_rows import Luck
+from .._measurement import Luck
+from .._utils import excess_over, warn
 from ..exceptions import UnmetLimitWarning, WeakModelWarning
 from ._constant import warn_if_worse_than_constant
 from ._goal import Constraint, Evaluations, Objective
@@ -45,11 +44,11 @@ def limits_table(
                 judged = result.selection.unfairness(objective, value)
             else:
                 judged = estimate
-        met = judged <= constraint.most + TOLERANCE
+        met = excess_over(judged, constraint.max_unfairness) == 0
         if limit is not None and limit.at_least:
             rows.append((limit.bound, 1 - estimate, np.nan, 1 - bound, met))
         else:
-            rows.append((constraint.most, estimate, bound, np.nan, met))
+            rows.append((constraint.max_unfairness, estimate, bound, np.nan, met))
     index = pd.Index([constraint.label for constraint in constraints], name="criterion")
     table = pd.DataFrame(rows, index, columns, dtype=float).astype({"met": bool})
     predictions = result.selection.rows
@@ -81,8 +80,8 @@ def describe_unmet(
             if pd.notna(row.get(column)):
                 phrase += f" and may be {words} {row[column]:.4g}"
         if not row["met"]:
-            obstacle = result.measurements[objective].obstacle()
-            phrases.append(f"{phrase} (limit {row['limit']:g}){obstacle}")
+            describe_widest_gap = result.measurements[objective].describe_widest_gap()
+            phrases.append(f"{phrase} (limit {row['limit']:g}){describe_widest_gap}")
     return "; ".join(phrases)
 
 

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .._sensitive import PerturbedData
-from .._utils._ties import TOLERANCE
-from .._utils._typing import Array
-from ..criteria._base import Measurement
-from ..criteria._counts import (
+from .._measurement import (
     BlockCounts,
+    Measurement,
     Predictions,
-    divide_or_zero,
+    Simulator,
     one_against_rest,
 )
-from ..criteria._overall import Overall
+from .._sensitive import PerturbedData
+from .._utils import TOLERANCE, Array, divide_or_zero, draw_seed
+from ..criteria import Overall
 from ._goal import Evaluations, Goal, Objective
 from ._loss import Loss, MeanCost
 
@@ -101,9 +100,11 @@ class SelectionSet:
         unfairness = objective.unfairness(value)
         if objective not in self.tolerances:
             return unfairness
-        most = self.goal.ceilings[objective]
-        near = (most < unfairness) & (unfairness < most + self.tolerances[objective])
-        return np.where(near, most, unfairness)
+        allowed = self.goal.max_unfairness[objective]
+        near = (allowed < unfairness) & (
+            unfairness < allowed + self.tolerances[objective]
+        )
+        return np.where(near, allowed, unfairness)
 
     @cached_property
     def tolerances(self) -> dict[Objective, float]:
@@ -111,19 +112,19 @@ class SelectionSet:
 
         No number of rows makes exactly 30% of 1,001.
         """
-        ceilings, found = self.goal.ceilings, {}
-        for objective, most in ceilings.items():
+        limits, found = self.goal.max_unfairness, {}
+        for objective, allowed in limits.items():
             other = replace(objective, higher_is_better=not objective.higher_is_better)
-            if other not in ceilings:
+            if other not in limits:
                 continue
             weights = np.abs(self.label_weights).sum(axis=0)
             # Check rows weigh several rows, and half of the largest step always serves.
             row = max(weights[weights > 0].mean(), weights.max() / 2)
             right = np.diag(self.label_weights.sum(axis=1))[None]
             outcomes = one_against_rest(right, self.rows.positives)
-            trials = objective.criterion._rates[0]._sums(outcomes)[1].max()  # type: ignore[attr-defined]
+            trials = objective.criterion.rates[0].sums(outcomes)[1].max()
             step = float(divide_or_zero(row, trials))
-            if -TOLERANCE <= most + ceilings[other] - 1 < step:
+            if -TOLERANCE <= allowed + limits[other] - 1 < step:
                 found[objective] = step - TOLERANCE
         return found
 
@@ -137,9 +138,11 @@ class SelectionSet:
     def has_quota(self) -> bool:
         """Whether a limit itself asks for few decisions of one kind."""
         criteria = (
-            c.objective.criterion for c in self.goal.constraints if c.most < _QUOTA
+            c.objective.criterion
+            for c in self.goal.constraints
+            if c.max_unfairness < _QUOTA
         )
-        return any(isinstance(c, Overall) and not c._reads_labels for c in criteria)
+        return any(isinstance(c, Overall) and not c.reads_labels for c in criteria)
 
     def is_constant(self, confusion: Array, tolerance: float = 0.02) -> Array:
         """Tell which models barely decide.
@@ -191,9 +194,11 @@ class Result:
 
         The best of many models is partly the luckiest, so new rows widen its gaps.
         """
-        draws, inner = np.random.default_rng(rng.randint(2**31 - 1)), {}
-        for objective, most in self.selection.goal.ceilings.items():
+        draws, inner = Simulator(draw_seed(rng)), {}
+        for objective, allowed in self.selection.goal.max_unfairness.items():
             measured = self.measurements[objective].unweighted()
             floor = np.nan_to_num(objective.oriented(measured.noise_floor(draws)))
-            inner[objective] = most - float(min(floor / 2, measured.room(most) / 10))
+            inner[objective] = allowed - float(
+                min(floor / 2, measured.max_margin(allowed) / 10)
+            )
         return inner

@@ -16,11 +16,9 @@ from sklearn.model_selection import (
 )
 
 from .._sensitive import get_column, take_rows
-from .._utils._sampling import representative_rows
-from .._utils._typing import Array, Table
-from .._utils._validation import warn
+from .._utils import Array, Table, representative_rows, warn
 from ..exceptions import UnreliableEstimateWarning
-from ._groups import RowGroups
+from ._row_groups import RowGroups
 
 # The positions of each fold's training rows and test rows.
 Splits = list[tuple[Array, Array]]

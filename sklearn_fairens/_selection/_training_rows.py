@@ -14,9 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from .._members import Committee, tree_of, unwrap
 from .._sensitive import is_frame, take_rows
-from .._utils._sampling import evenly_spaced, representative_rows
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
+from .._utils import Array, Estimator, Table, evenly_spaced, representative_rows, warn
 from ..exceptions import UnreliableEstimateWarning
 
 _BAGGED = RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier

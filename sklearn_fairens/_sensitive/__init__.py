@@ -7,18 +7,22 @@ from ._attributes import (
     check_unread,
     intersect,
     missing_rows,
+    named_columns,
+    read_column,
     refuse_missing,
 )
 from ._columns import locate_columns
-from ._hiding import blinded, fill_columns, restore_columns, row_values
+from ._hiding import HideColumns, blinded, fill_columns, restore_columns, row_values
 from ._perturbation import (
     PERTURBATION_CONSTRAINTS,
     Perturbation,
+    PerturbationOptions,
     PerturbedData,
     perturb,
+    perturb_columns,
     unperturbed,
 )
-from ._resolution import Attributes, attributes_from, read_attributes
+from ._resolution import Attributes, columns_named_like, read_attributes
 from ._tables import (
     as_array,
     as_column,
@@ -28,6 +32,10 @@ from ._tables import (
     is_frame,
     is_text,
     native_columns,
+    read_numbers,
     replace_columns,
+    take_columns,
     take_rows,
+    with_floats,
 )
+from ._warnings import USE_PROBABILITIES, look_like_probabilities, warn_of_probabilities

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._utils._typing import Array, SensitiveColumns, Table
+from .._utils import Array, SensitiveColumns, Table
 from ._columns import locate_columns
-from ._suspects import (
+from ._tables import as_column, column_names, get_column
+from ._warnings import (
     warn_of_blurred_dummy,
     warn_of_identifiers,
     warn_of_lone_dummy,
     warn_of_probabilities,
     warn_of_spellings,
 )
-from ._tables import as_column, column_names, get_column
 
 # A numeric attribute with more distinct values than this is continuous.
 MAX_DISCRETE_VALUES = 20

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._utils._typing import SensitiveColumns, Table
-from .._utils._validation import nearest_names
+from .._utils import SensitiveColumns, Table, nearest_names
 from ._tables import column_names
 
 

@@ -10,8 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
-from .._utils._storing import StoresPlainly
-from .._utils._typing import Array, Estimator, Table
+from .._utils import Array, Estimator, StoresPlainly, Table
 from ._attributes import Attribute
 from ._tables import as_table, column_names, native_columns, replace_columns, take_rows
 

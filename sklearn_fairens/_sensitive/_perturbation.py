@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._utils._sklearn import Interval, StrOptions
-from .._utils._typing import Array, Seed, SensitiveColumns, Table
+from .._utils import Array, Interval, Seed, SensitiveColumns, StrOptions, Table
 from ._attributes import Attribute, attributes_in, intersect, weighted_levels
 from ._tables import (
     as_table,
@@ -32,6 +31,15 @@ PERTURBATION_CONSTRAINTS: dict[str, Any] = {
 }
 _CHUNK_ROWS = 8192
 _CHUNK_CELLS = 2**23
+
+
+class PerturbationOptions(NamedTuple):
+    """The arguments of the same names in `metrics.discriminative_risk`."""
+
+    perturbation: Perturbation = "all"
+    max_alternatives: int | None = 16
+    change_probability: float = 1.0
+    random_state: Seed = 0
 
 
 @dataclass(frozen=True)
@@ -90,47 +98,50 @@ class PerturbedData:
         rows = self.rows[chunk]
         return self.alternatives[copy - 1](rows) if copy else take_rows(self.X, rows)
 
+    def predict(
+        self, predict: Callable[[Table], Array], first_copy: int = 0
+    ) -> Iterator[Array]:
+        """Yield what `predict` gives for each chunk of rows, with the copies first."""
+        copies = range(first_copy, self.n_copies)
+        for chunk in self.chunks() if copies else ():
+            yield np.array([predict(self.table(copy, chunk)) for copy in copies])
+
 
 def unperturbed(X: Table) -> PerturbedData:
     """Return X alone, for criteria that need no alternatives."""
     return PerturbedData(X, np.arange(X.shape[0]))
 
 
-def perturb(
+def perturb_columns(
     X: Table,
     sensitive_columns: SensitiveColumns | None,
-    *,
-    perturbation: Perturbation = "all",
-    max_alternatives: int | None = 16,
-    change_probability: float = 1.0,
-    random_state: Seed = 0,
+    options: PerturbationOptions,
     sample_weight: Array | None = None,
-    attributes: Sequence[Attribute] | None = None,
 ) -> PerturbedData:
-    """Return X with its alternatives; `attributes` saves reading the columns again."""
+    """Return X with its alternatives. A callable perturbation needs no columns."""
+    is_needless = callable(options.perturbation) and sensitive_columns is None
+    attributes = [] if is_needless else attributes_in(X, sensitive_columns)
+    return perturb(X, attributes, options, sample_weight)
+
+
+def perturb(
+    X: Table,
+    attributes: Sequence[Attribute],
+    options: PerturbationOptions,
+    sample_weight: Array | None = None,
+) -> PerturbedData:
+    """Return X with the alternatives in which these attributes of it are changed."""
+    perturbation, max_alternatives, change_probability, random_state = options
     rng = check_random_state(random_state)
-    if attributes is None and not (
-        callable(perturbation) and sensitive_columns is None
-    ):
-        attributes = attributes_in(X, sensitive_columns)
     if callable(perturbation):
         given = [partial(take_rows, copy) for copy in _call(perturbation, X, rng)]
         return replace(unperturbed(X), alternatives=given)
-    assert attributes is not None
     if perturbation == "all":
         attributes, change_probability = [intersect(attributes)], 1.0
     else:
         max_alternatives = 1
-    shifts = [
-        _shift(
-            X,
-            weighted_levels(a, sample_weight),
-            max_alternatives,
-            change_probability,
-            rng,
-        )
-        for a in attributes
-    ]
+    weighted = (weighted_levels(attribute, sample_weight) for attribute in attributes)
+    shifts = [_shift(X, a, max_alternatives, change_probability, rng) for a in weighted]
     shifted = [partial(_shifted, X, shifts, a) for a in range(len(shifts[0].steps))]
     return replace(unperturbed(X), alternatives=shifted)
 

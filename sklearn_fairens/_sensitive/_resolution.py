@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from .._utils._typing import SensitiveColumns, Table
-from .._utils._validation import nearest_names
+from .._utils import SensitiveColumns, Table, nearest_names
 from ._attributes import (
     Attribute,
     attributes_in,
@@ -138,3 +137,9 @@ def read_attributes(
 def attributes_from(sensitive_features: Any, n_rows: int) -> list[Attribute]:
     """Return the attributes from their values alone."""
     return Attributes(None, None, sensitive_features, n_rows=n_rows).compared()
+
+
+def columns_named_like(X: Table, attributes: Sequence[Attribute]) -> list[str]:
+    """Return the columns that have the name of an attribute given apart."""
+    given = {attribute.name for attribute in attributes if not attribute.positions}
+    return [n for n in column_names(X) or [] if isinstance(n, str) and n in given]

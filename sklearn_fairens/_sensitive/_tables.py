@@ -4,7 +4,7 @@ pandas is read directly, as its column labels may repeat or be other than text. 
 other frame library is read through narwhals.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._utils._typing import Array, Table
-from .._utils._validation import short_repr
+from .._utils import Array, Table, short_repr
+
+_NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "boolean")
 
 
 def _wrapped(data: Any) -> Any:
@@ -173,3 +174,47 @@ def _replace_sparse_columns(X: Table, columns: Mapping[int, Array]) -> Table:
     rows = np.concatenate([old.row[kept], new.row])
     cols = np.concatenate([old.col[kept], positions[new.col]])
     return type(X)((data, (rows, cols)), shape=X.shape)
+
+
+def read_numbers(y: Any, name: str) -> Array:
+    """Return one column of finite real numbers, as floats."""
+    values = as_array(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1 or len(values) == 0:
+        raise ValueError(
+            f"{name} must be one non-empty column of numbers, got shape "
+            f"{values.shape}. With several outputs, measure one at a time."
+        )
+    if pd.isna(values).any():
+        raise ValueError(f"{name} has missing values (NaN). Drop those rows.")
+    if pd.api.types.infer_dtype(values) not in _NUMBERS:
+        raise ValueError(
+            f"{name} must hold real numbers, got {values[:3].tolist()}. Convert it, or "
+            "treat it as classes."
+        )
+    amounts = values.astype(np.float64)
+    if np.isinf(amounts).any():
+        raise ValueError(f"{name} has infinities. Clip them, or drop those rows.")
+    return amounts
+
+
+def with_floats(X: Table, columns: Mapping[int, Array]) -> Table:
+    """Return a new table in which float64 columns replace X's, whatever their dtype."""
+    if isinstance(X, pd.DataFrame):
+        return replace_columns(X, {p: pd.Series(v) for p, v in columns.items()})
+    if is_frame(X):
+        backend = nw.from_native(X).implementation
+        series = {p: nw.new_series("", v, backend=backend) for p, v in columns.items()}
+        return replace_columns(X, {p: s.to_native() for p, s in series.items()})
+    dtype = np.float64 if X.dtype.kind in "biuf" else object
+    return replace_columns(X.astype(dtype, copy=False), columns)
+
+
+def take_columns(X: Table, positions: Sequence[int]) -> Table:
+    """Select columns by position."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[:, list(positions)]
+    if is_frame(X):
+        return nw.from_native(X)[:, list(positions)].to_native()
+    return X[:, positions]

@@ -3,8 +3,7 @@
 import inspect
 import math
 import sys
-from functools import partial
-from importlib import import_module
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -13,21 +12,32 @@ from sklearn.base import BaseEstimator
 from ._storing import from_plain, to_plain
 
 _PACKAGE = "sklearn_fairens"
-# Modules that released pickles name, and where their contents are now.
+# What released pickles name, and where that is now.
 _MOVED = {
-    "ensemble._defaults": "_members._defaults",
-    "ensemble._growing": "_sensitive._hiding",
+    "_members._defaults:missing_as_nan": "_members:missing_as_nan",
+    "_selection._splits:CrossFitting": "_selection:CrossFitting",
+    "criteria._base:Limit": "criteria:Limit",
+    "criteria._rates:Rate": "criteria:Rate",
+    "criteria._weighted:WeightedDifference": "_measurement:WeightedDifference",
+    "criteria._weighted:WeightedRatio": "_measurement:WeightedRatio",
+    "ensemble._defaults:missing_as_nan": "_members:missing_as_nan",
+    "ensemble._growing:HideColumns": "_sensitive:HideColumns",
+    "inspection._bounds_display:BoundsDisplay": "inspection:BoundsDisplay",
+    "inspection._findings:Method": "inspection._audit._findings:AuditMethod",
+    "inspection._pareto_display:ParetoFrontDisplay": "inspection:ParetoFrontDisplay",
+    "inspection._rates_display:GroupRatesDisplay": "inspection:GroupRatesDisplay",
+    "inspection._result:Audit": "inspection:Audit",
+    "postprocessing._model:Membership": "postprocessing._search:Membership",
+    "postprocessing._scores:Calibration": "postprocessing._calibration:Calibration",
 }
 
 
 def register_aliases() -> None:
-    """Let pickle import the modules that have moved."""
+    """Let pickle find what has moved, once all of the package is imported."""
     for old, new in _MOVED.items():
-        alias = ModuleType(f"{_PACKAGE}.{old}")
-        vars(alias)["__getattr__"] = partial(
-            getattr, import_module(f"{_PACKAGE}.{new}")
-        )
-        sys.modules[alias.__name__] = alias
+        path, name = f"{_PACKAGE}.{old}".split(":")
+        module = sys.modules.setdefault(path, ModuleType(path))
+        vars(module)[name] = resolve_name(f"{_PACKAGE}.{new}")
 
 
 class MigratingEstimator(BaseEstimator):

@@ -1,4 +1,4 @@
-"""The one way to let some rows stand for all, whatever order they come in."""
+"""Seeds, and the one way to let some rows stand for all, whatever their order."""
 
 import numpy as np
 
@@ -26,3 +26,8 @@ def representative_rows(size: int, *keys: Array) -> Array:
     if len(keys[0]) <= size:
         return np.arange(len(keys[0]))
     return evenly_spaced(ranked_rows(*keys), size)
+
+
+def draw_seed(rng: np.random.RandomState) -> int:
+    """Return the seed of a stream of its own."""
+    return int(rng.randint(np.iinfo(np.int32).max))

@@ -9,9 +9,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..exceptions import LabelWarning
+from ._messages import warn
 from ._spelling import blanks, look_alikes
 from ._typing import Array
-from ._validation import warn
 
 _LABEL_KINDS = ("string", "boolean", "integer", "floating", "mixed-integer-float")
 

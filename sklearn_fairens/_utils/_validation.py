@@ -1,24 +1,17 @@
 """What every public function and `fit` does with its arguments and its messages."""
 
-import difflib
 import functools
 import inspect
 import itertools
-import sys
-import warnings
-from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 import pandas as pd
 
 from ._inner_errors import UnreadableColumnError, restated
+from ._messages import ISSUED
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# An estimator's repr can run to hundreds of characters, and bury a message's cause.
-_MAX_REPR = 40
-_issued: ContextVar[set[str] | None] = ContextVar("issued", default=None)
 
 
 def user_facing(function: Function) -> Function:
@@ -32,8 +25,8 @@ def user_facing(function: Function) -> Function:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         arguments = dict(zip(names, args, strict=False)) | kwargs
         _check_row_order(dict(arguments))
-        issued = _issued.get()
-        token = _issued.set(set() if issued is None else issued)
+        issued = ISSUED.get()
+        token = ISSUED.set(set() if issued is None else issued)
         try:
             return function(*args, **kwargs)
         except (TypeError, ValueError) as error:
@@ -43,7 +36,7 @@ def user_facing(function: Function) -> Function:
                 raise UnreadableColumnError(message) from error
             raise
         finally:
-            _issued.reset(token)
+            ISSUED.reset(token)
 
     return cast(Function, wrapper)
 
@@ -73,19 +66,6 @@ def _check_row_order(arguments: dict[str, Any]) -> None:
             )
 
 
-def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the line of the user's code that led here."""
-    if (issued := _issued.get()) is not None:
-        if message in issued:
-            return
-        issued.add(message)
-    level, frame = 2, sys._getframe(1)
-    inner = ("sklearn", "joblib")
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(inner):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, category, stacklevel=level)
-
-
 def atomic_fit(fit: Function) -> Function:
     """Validate the parameters, and keep fitted attributes only if `fit` succeeds."""
 
@@ -106,25 +86,6 @@ def atomic_fit(fit: Function) -> Function:
             raise
 
     return cast(Function, wrapper)
-
-
-def nearest_names(name: Any, known: Iterable[Any]) -> list[Any]:
-    """Return the known names that contain a misspelt one, or else look most like it."""
-    by_text, text = {str(other): other for other in known}, str(name)
-    nearest = [other for other in by_text if text.lower() in other.lower()][:8]
-    nearest = nearest or difflib.get_close_matches(text, by_text, cutoff=0)
-    return [by_text[other] for other in nearest]
-
-
-def in_words(name: Any) -> str:
-    """Return how a message calls the attribute of this name or position."""
-    return f"the attribute {'' if isinstance(name, str) else 'in column '}{name!r}"
-
-
-def short_repr(value: Any) -> str:
-    """Return how a message calls an estimator, or whatever came in place of one."""
-    text = repr(value)
-    return text if len(text) <= _MAX_REPR else type(value).__name__
 
 
 def copy_expected_columns(fitted: Any, other: Any) -> None:

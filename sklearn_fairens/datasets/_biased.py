@@ -7,8 +7,7 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.utils import check_random_state
 
-from .._utils._sklearn import Interval, validate_params
-from .._utils._typing import Seed
+from .._utils import Interval, Seed, validate_params
 
 
 @validate_params(

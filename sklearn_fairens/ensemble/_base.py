@@ -9,8 +9,14 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._members import Committee, EnsembleInput, RoutingMixin, is_classifier_instance
-from .._members._columns import may_read, takes_any_order
+from .._members import (
+    Committee,
+    EnsembleInput,
+    RoutingMixin,
+    is_classifier_instance,
+    may_read,
+    takes_any_order,
+)
 from .._sensitive import (
     Attribute,
     as_table,
@@ -18,12 +24,17 @@ from .._sensitive import (
     column_names,
     get_column,
     refuse_missing,
+    restore_columns,
     unperturbed,
 )
-from .._sensitive._hiding import restore_columns
-from .._utils._migrations import MigratingEstimator
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import atomic_fit, user_facing
+from .._utils import (
+    Array,
+    Estimator,
+    MigratingEstimator,
+    Table,
+    atomic_fit,
+    user_facing,
+)
 from ._export import export
 
 

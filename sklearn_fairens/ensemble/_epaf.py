@@ -5,17 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._members import (
-    Committee,
-    check_tandem_fits,
-)
-from .._selection._set import SelectionSet
+from .._members import Committee, check_tandem_fits
+from .._selection import SelectionSet
 from .._sensitive import Perturbation
-from .._utils._sklearn import Interval
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns
+from .._utils import Array, Estimator, Interval, Seed, SensitiveColumns
 from ._pruner import BasePruner, Choice, Finish
-from ._search._greedy import epaf_distributed
-from ._search._partitions import Partitions, prune_part
+from ._search import Partitions, epaf_distributed, prune_part
 
 
 class EPAFPruner(BasePruner):

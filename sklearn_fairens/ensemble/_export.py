@@ -21,13 +21,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelEncoder, OneHotEncoder
 from sklearn.utils import Bunch, _safe_indexing
 
-from .._members import Committee, EnsembleInput, function_step
-from .._members._committee import Member
-from .._members._text import missing_as_nan, read_text
-from .._members._trees import node_values, rebuilt, steps_of, tree_of
-from .._utils._ties import TOLERANCE
-from .._utils._typing import Array, Estimator
-from .._utils._validation import copy_expected_columns
+from .._members import (
+    Committee,
+    EnsembleInput,
+    Member,
+    function_step,
+    missing_as_nan,
+    node_values,
+    read_text,
+    rebuilt,
+    steps_of,
+    tree_of,
+)
+from .._utils import TOLERANCE, Array, Estimator, copy_expected_columns
 
 _PACKAGE = __name__.partition(".")[0]
 

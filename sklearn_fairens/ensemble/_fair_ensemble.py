@@ -9,6 +9,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils import Tags
 
+from .._measurement import Limit
 from .._members import (
     Metadata,
     default_booster,
@@ -17,26 +18,33 @@ from .._members import (
     relative_weights,
     seeded_clone,
 )
-from .._selection._certificate import Certifier
-from .._selection._groups import RowGroups
-from .._selection._problem import LIMIT_CONSTRAINTS, SelectionProblem
-from .._selection._results import (
+from .._selection import (
+    LIMIT_CONSTRAINTS,
+    Certifier,
+    CrossFitting,
+    RowGroups,
+    SelectionProblem,
+    hold_out,
     report_limits,
     warn_of_empty_figures,
 )
-from .._selection._splits import CrossFitting
-from .._selection._splitters import hold_out
 from .._sensitive import blinded
-from .._utils._progress import tracked
-from .._utils._sklearn import Interval, InvalidParameterError, RealNotInt
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import short_repr, warn
-from ..criteria._base import Limit
+from .._utils import (
+    Array,
+    Estimator,
+    Interval,
+    InvalidParameterError,
+    RealNotInt,
+    Seed,
+    SensitiveColumns,
+    Table,
+    short_repr,
+    tracked,
+    warn,
+)
 from ..exceptions import ArgumentWarning
 from ._base import BaseVote
-from ._reduction._floor import with_floor
-from ._reduction._reduction import CostSensitiveReduction
-from ._reduction._vote import MemberVote
+from ._reduction import CostSensitiveReduction, MemberVote, with_floor
 
 
 class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
@@ -206,7 +214,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         estimator = seeded_clone(estimator, rng)
         # A risk of 0 hides its attributes from all members, any other from half.
         changed = {c: problem.risk_attributes(c.objective) for c in constraints}
-        hidden = [a for c, own in changed.items() if c.most == 0 for a in own]
+        hidden = [a for c, own in changed.items() if c.max_unfairness == 0 for a in own]
         risky = [a for own in changed.values() for a in own]
         families = [blinded(estimator, X, hidden) if hidden else estimator]
         if {a.name for a in risky} != {a.name for a in hidden}:
@@ -233,7 +241,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
             self.n_jobs,
             shuffler=rng if isinstance(cv, Integral) and groups is None else None,
         )
-        aims = certifier.aims if certifier else lambda _: selection.goal.ceilings
+        aims = certifier.aims if certifier else lambda _: selection.goal.max_unfairness
         fitting = (
             m for f in families for m in reduction.members(f, self.max_iter, aims)
         )

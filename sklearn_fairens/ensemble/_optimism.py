@@ -7,13 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._selection._goal import Objective
-from .._selection._new_rows import Forecast, forecast
-from .._selection._set import Result
-from .._selection._splits import with_repeats
-from .._utils._typing import Array
-from ..criteria._counts import Repeats
-from ..criteria._new_rows import Luck
+from .._measurement import Luck, Repeats
+from .._selection import Forecast, Objective, Result, forecast, with_repeats
+from .._utils import Array
 
 # The best of N unrelated votes leads by sqrt(2 log N) standard errors through chance
 # alone. Votes share members, and most of the choice goes to the loss, so this share of
@@ -63,7 +59,9 @@ def _corrected(result: Result, rehearse: Rehearsal) -> dict[Objective, Forecast]
     except ValueError:
         # The fit can't spare any rows, so nothing is known of new ones.
         return {
-            o: Forecast(o.criterion._range[0], o.criterion._range[1], measured)
+            o: Forecast(
+                o.criterion.value_range[0], o.criterion.value_range[1], measured
+            )
             for o, measured in result.measurements.items()
         }
     own = next(iter(result.measurements.values())).rows.predicted

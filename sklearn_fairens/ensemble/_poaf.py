@@ -8,26 +8,40 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from .._members import (
-    Committee,
-    check_tandem_fits,
-    predict_members,
+from .._measurement import Criterion, Limit
+from .._members import Committee, check_tandem_fits, predict_members
+from .._selection import (
+    FAIRNESS_CONSTRAINTS,
+    Evaluations,
+    Goal,
+    Result,
+    SelectionSet,
+    is_error,
+    pareto_indices,
 )
-from .._selection._goal import Evaluations, Goal, pareto_indices
-from .._selection._loss import is_error
-from .._selection._problem import FAIRNESS_CONSTRAINTS
-from .._selection._set import Result, SelectionSet
 from .._sensitive import Perturbation
-from .._utils._sklearn import Interval, StrOptions
-from .._utils._ties import first_least
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns
-from ..criteria._base import Criterion, Limit
-from ..criteria._names import CRITERIA, RISK
-from ._pruner import BasePruner, Candidate, Choice, Finish
-from ._search._evaluator import Evaluator, thread_mapper
-from ._search._exchange import Vote, default_rounds, exchange_search
-from ._search._pairwise import check_pairwise, pair_losses, vote_loss
-from ._search._published import published_search
+from .._utils import (
+    Array,
+    Estimator,
+    Interval,
+    Seed,
+    SensitiveColumns,
+    StrOptions,
+    first_least,
+)
+from ..metrics import CRITERIA, RISK
+from ._pruner import BasePruner, CandidateVote, Choice, Finish
+from ._search import (
+    Evaluator,
+    Vote,
+    check_pairwise,
+    default_rounds,
+    exchange_search,
+    pair_losses,
+    published_search,
+    thread_mapper,
+    vote_loss,
+)
 
 _MAX_COUNTS = 2000
 _MORE_REFINED, _MORE_WITH_LIMITS = 3, 7
@@ -242,15 +256,15 @@ class POAFPruner(BasePruner):
             by_pairs = self.search == "published" and self.voting != "refined"
             return [*map(loss, front)] if by_pairs else goal.cost(reached)
 
-        def finished(front: list[Vote]) -> Iterator[Candidate]:
+        def finished(front: list[Vote]) -> Iterator[CandidateVote]:
             return finish(front, votes.table.subset, votes.totals)
 
-        known: dict[Vote, Candidate] = {}
+        known: dict[Vote, CandidateVote] = {}
         if self.voting == "refined":
             front = _worth_refining(front, reached, goal)
             known = dict(zip(front, finished(front), strict=True))
 
-        def candidate(vote: Vote) -> Candidate:
+        def candidate(vote: Vote) -> CandidateVote:
             return known.get(vote) or next(finished([vote]))
 
         if known or not evaluate.exact:
@@ -263,7 +277,10 @@ class POAFPruner(BasePruner):
         if not is_error(self.loss):
             self.pareto_front_.insert(1, "loss", reached.loss)
             self.pareto_front_["error"] = [candidate(v).result.error for v in front]
-        self._front_axis_ = goal.objectives[0].label, goal.ceilings[goal.objectives[0]]
+        self._front_axis_ = (
+            goal.objectives[0].label,
+            goal.max_unfairness[goal.objectives[0]],
+        )
         return Choice(best, votes.totals, reached)
 
     def _record(self, after: Result, before: Result) -> None:

@@ -27,21 +27,37 @@ from .._members import (
     take_apart,
     vote_labels,
 )
-from .._selection._goal import Evaluations
-from .._selection._groups import RowGroups
-from .._selection._problem import SelectionProblem
-from .._selection._results import estimates_only, report_limits, warn_of_empty_figures
-from .._selection._set import Result, SelectionSet
-from .._selection._splits import fit_on_rows
-from .._selection._splitters import hold_out
-from .._selection._training_rows import memorises, warn_of_training_rows
+from .._selection import (
+    Evaluations,
+    Result,
+    RowGroups,
+    SelectionProblem,
+    SelectionSet,
+    estimates_only,
+    fit_on_rows,
+    hold_out,
+    memorises,
+    report_limits,
+    warn_of_empty_figures,
+    warn_of_training_rows,
+)
 from .._sensitive import PERTURBATION_CONSTRAINTS, PerturbedData, perturb
-from .._utils._progress import tracked
-from .._utils._sklearn import Interval, InvalidParameterError, RealNotInt, StrOptions
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import copy_expected_columns, short_repr, warn
-from ..criteria._names import RISK
+from .._utils import (
+    Array,
+    Estimator,
+    Interval,
+    InvalidParameterError,
+    RealNotInt,
+    StrOptions,
+    Table,
+    copy_expected_columns,
+    draw_seed,
+    short_repr,
+    tracked,
+    warn,
+)
 from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
+from ..metrics import RISK
 from ._base import ExportableVote, PrunedVote
 from ._optimism import forecast_pruned, luck_of_choice
 from ._refinement import check_refinable, refine_each
@@ -53,7 +69,7 @@ _MEMORISED_FRACTION = 0.3
 _UNSEEN_FRACTION = 0.3
 
 
-class Candidate(NamedTuple):
+class CandidateVote(NamedTuple):
     """Some members, the vote that they would be kept as, and what that reaches."""
 
     members: Sequence[int]
@@ -64,14 +80,14 @@ class Candidate(NamedTuple):
 class Choice(NamedTuple):
     """What to keep, the totals of all the members, and what other votes reach."""
 
-    kept: Candidate
+    kept: CandidateVote
     totals: Array
     front: Evaluations | None = None
 
 
 # Takes sets of members, a way to each one's table of outputs, and the totals of all.
 Finish: TypeAlias = Callable[
-    [Sequence[Sequence[int]], Callable[[Any], Any], Array], Iterator[Candidate]
+    [Sequence[Sequence[int]], Callable[[Any], Any], Array], Iterator[CandidateVote]
 ]
 
 
@@ -140,7 +156,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
             _check_attribute_is_in_X(problem)
         groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
         # Two streams, so that freezing the ensemble does not change the search.
-        own_rng = np.random.RandomState(rng.randint(2**31 - 1))
+        own_rng = np.random.RandomState(draw_seed(rng))
         estimator = seeded_clone(estimator, own_rng)
         whole, rows = self._fit_ensemble(
             estimator, selection, y, sample_weight, metadata, groups, own_rng
@@ -233,11 +249,11 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         picks: Sequence[Sequence[int]],
         table_of: Callable[[Any], Any],
         totals: Array,
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[CandidateVote]:
         for members in picks:
             vote = replace(committee.subset(members), soft=self.voting == "soft")
             predicted = table_of(members).predict(vote.weights)
-            yield Candidate(members, vote, selection.measure(predicted))
+            yield CandidateVote(members, vote, selection.measure(predicted))
 
     def _refined(
         self,
@@ -247,14 +263,14 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         picks: Sequence[Sequence[int]],
         table_of: Callable[[Any], Any],
         totals: Array,
-    ) -> Iterator[Candidate]:
+    ) -> Iterator[CandidateVote]:
         target = totals[0] / totals[0].sum(axis=1, keepdims=True, dtype=np.float64)
         weights, strength = selection.rows.sample_weight, self.refinement_strength
         forests = refine_each(committee, picks, perturbed, target, weights, strength)
         forests = tracked(forests, len(picks), "Refining the leaves", self.verbose)
         for members, (vote, predicted) in zip(picks, forests, strict=True):
             result = selection.measure(predicted[: selection.perturbed.n_copies])
-            yield Candidate(members, vote, result)
+            yield CandidateVote(members, vote, result)
 
     def _fit_ensemble(
         self,
@@ -282,7 +298,7 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                 criteria = (limit.objective.criterion for limit in limits)
                 if memorised and not frozen:
                     _warn_of_memorised_rows(self.voting)
-                elif memorised or any(getattr(c, "_reads_labels", 0) for c in criteria):
+                elif memorised or any(c.reads_labels for c in criteria):
                     cure = "Give new rows." if frozen else "Set validation_fraction."
                     warn_of_training_rows(models, X, y, cure)
                 return whole, rows
@@ -357,9 +373,7 @@ def _check_probabilities(committee: Committee) -> None:
 
 
 def _check_attribute_is_in_X(problem: SelectionProblem) -> None:
-    if not problem.attributes.in_X and not callable(
-        problem.perturbation["perturbation"]
-    ):
+    if not problem.attributes.in_X and not callable(problem.perturbation.perturbation):
         raise InvalidParameterError(
             "voting='refined' makes the trees ignore an attribute of X, and "
             "sensitive_columns is not set. Set it, or use voting='soft'."
@@ -370,11 +384,7 @@ def _alternatives(
     problem: SelectionProblem, sample_weight: Array | None, rng: np.random.RandomState
 ) -> PerturbedData:
     """Perturb X for the refinement, where no criterion has done so."""
+    attributes, options = problem.attributes, problem.perturbation
     return perturb(
-        problem.attributes.X,
-        None,
-        attributes=problem.attributes.in_X,
-        sample_weight=sample_weight,
-        random_state=rng,
-        **problem.perturbation,
+        attributes.X, attributes.in_X, options._replace(random_state=rng), sample_weight
     )

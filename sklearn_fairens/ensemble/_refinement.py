@@ -7,12 +7,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from .._members import Committee, vote_labels
-from .._members._trees import leaves_of, node_values, tree_of, with_leaves
+from .._members import (
+    Committee,
+    leaves_of,
+    node_values,
+    tree_of,
+    vote_labels,
+    with_leaves,
+)
 from .._sensitive import PerturbedData
-from .._utils._sklearn import InvalidParameterError
-from .._utils._typing import Array
-from .._utils._validation import short_repr
+from .._utils import Array, InvalidParameterError, Table, short_repr
 
 # The price of the mean squared change of the leaves. It holds those with few rows.
 _RIDGE = 0.003
@@ -150,14 +154,13 @@ def _leaves(
     committee: Committee, members: list[int], perturbed: PerturbedData
 ) -> dict[int, Array]:
     """Return the leaf (copies, rows) of each of some members."""
-    leaves = np.empty((len(members), perturbed.n_copies, perturbed.n_rows), np.int32)
-    for rows in perturbed.chunks():
-        for copy in range(perturbed.n_copies):
-            X = committee.prepare(perturbed.table(copy, rows))
-            leaves[:, copy, rows] = [
-                leaves_of(committee.members[i], X) for i in members
-            ]
-    return dict(zip(members, leaves, strict=True))
+
+    def leaves(X: Table) -> Array:
+        X = committee.prepare(X)
+        return np.array([leaves_of(committee.members[i], X) for i in members], np.int32)
+
+    by_copy = np.concatenate([*perturbed.predict(leaves)], axis=2)
+    return dict(zip(members, by_copy.swapaxes(0, 1), strict=True))
 
 
 def _predict(values: Array, leaves: Array) -> Array:

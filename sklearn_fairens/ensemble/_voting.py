@@ -11,6 +11,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
+from .._measurement import Criterion, Limit, Predictions
 from .._members import (
     Committee,
     Metadata,
@@ -24,43 +25,48 @@ from .._members import (
     seeded_clone,
     vote_labels,
 )
-from .._selection._constant import warn_if_worse_than_constant
-from .._selection._goal import read_constraints
-from .._selection._groups import RowGroups
-from .._selection._loss import LOSSES, is_error
-from .._selection._new_rows import forecast
-from .._selection._problem import FAIRNESS_CONSTRAINTS, SelectionProblem
-from .._selection._results import (
+from .._selection import (
+    FAIRNESS_CONSTRAINTS,
+    LOSSES,
+    CrossFitting,
+    RowGroups,
+    SelectionProblem,
+    SelectionSet,
     estimates_only,
+    fit_on_rows,
+    forecast,
+    is_error,
+    is_sorted,
+    read_constraints,
     report_limits,
+    warn_if_worse_than_constant,
     warn_of_empty_figures,
+    warn_of_training_rows,
 )
-from .._selection._set import SelectionSet
-from .._selection._splits import CrossFitting, fit_on_rows
-from .._selection._splitters import is_sorted
-from .._selection._training_rows import warn_of_training_rows
-from .._sensitive import (
-    PERTURBATION_CONSTRAINTS,
-    Attributes,
-    Perturbation,
-    take_rows,
-)
-from .._utils._sampling import representative_rows
-from .._utils._sklearn import (
+from .._sensitive import PERTURBATION_CONSTRAINTS, Attributes, Perturbation, take_rows
+from .._utils import (
+    Array,
     BaseComposition,
+    Estimator,
     Interval,
     InvalidParameterError,
+    Seed,
+    SensitiveColumns,
     StrOptions,
+    Table,
+    representative_rows,
+    short_repr,
 )
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import short_repr
-from ..criteria._base import Criterion, Limit
-from ..criteria._counts import Predictions
-from ..criteria._names import RISK
+from ..metrics import RISK
 from ._base import ExportableVote
 from ._optimism import luck_of_choice
-from ._search._pairwise import check_pairwise, pair_losses, tandem_weights
-from ._search._weights import best_weights, weight_front
+from ._search import (
+    best_weights,
+    check_pairwise,
+    pair_losses,
+    tandem_weights,
+    weight_front,
+)
 
 # What scikit-learn makes of cv=None.
 _DEFAULT_FOLDS = 5

@@ -1,12 +1,9 @@
 """Audits, reports and plots."""
 
-from ._audit import audit
-from ._bounds_display import BoundsDisplay
+from ._audit import Audit, audit
 from ._importance import unfairness_importance
-from ._pareto_display import ParetoFrontDisplay
-from ._rates_display import GroupRatesDisplay
+from ._plot import BoundsDisplay, GroupRatesDisplay, ParetoFrontDisplay
 from ._report import fairness_report
-from ._result import Audit
 
 __all__ = [
     "Audit",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
+from .._measurement import Criterion, Predictions, encode_decisions, encode_labels
 from .._sensitive import (
     Attributes,
     as_table,
@@ -14,16 +15,19 @@ from .._sensitive import (
     replace_columns,
     take_rows,
 )
-from .._utils._sklearn import HasMethods, Interval, validate_params
-from .._utils._targets import check_weights
-from .._utils._typing import Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import user_facing
-from ..criteria._base import Criterion
-from ..criteria._counts import Predictions
-from ..criteria._gaps import Gap
-from ..criteria._labels import encode_decisions, encode_labels
-from ..criteria._names import as_criterion
-from ._summary import positive_class
+from .._utils import (
+    Estimator,
+    HasMethods,
+    Interval,
+    Seed,
+    SensitiveColumns,
+    Table,
+    check_weights,
+    user_facing,
+    validate_params,
+)
+from ..metrics import as_criterion
+from ._audit import positive_class
 
 
 @validate_params(
@@ -99,7 +103,7 @@ def unfairness_importance(
     'proxy'
     """
     gap = as_criterion(fairness)
-    if not isinstance(gap, Gap):
+    if not gap.compares_groups:
         raise ValueError(
             f"fairness={fairness!r} is not a gap between groups. Use a group metric, "
             "a Difference or a Ratio."
@@ -107,12 +111,14 @@ def unfairness_importance(
     table = as_table(X)
     n_rows, n_columns = table.shape
     weights = check_weights(sample_weight, n_rows)
-    attributes = Attributes(table, sensitive_columns, sensitive_features, named=gap._by)
-    encode = encode_labels if gap._reads_labels else encode_decisions
+    attributes = Attributes(
+        table, sensitive_columns, sensitive_features, named=gap.attribute_names
+    )
+    encode = encode_labels if gap.reads_labels else encode_decisions
 
     def measure(shown: Table, classes: Any) -> Any:
         labels = encode(y, estimator.predict(shown), classes, pos_label)
-        return gap._measure(Predictions.of(labels, pos_label, weights), attributes)
+        return gap.measure(Predictions.of(labels, pos_label, weights), attributes)
 
     baseline = measure(table, getattr(estimator, "classes_", None))
     baseline.warn()
@@ -128,7 +134,7 @@ def unfairness_importance(
             measured.warn()
             values[list(block), repeat] = measured.value
     before = baseline.value
-    importances = values - before if gap._higher_is_better else before - values
+    importances = values - before if gap.higher_is_better else before - values
     return Bunch(
         importances_mean=importances.mean(axis=1),
         importances_std=importances.std(axis=1),

@@ -8,35 +8,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._selection._training_rows import warn_of_training_rows
+from .._measurement import (
+    Criterion,
+    GroupCriterion,
+    Labels,
+    Predictions,
+    encode_labels,
+    measure_model,
+    simulators,
+    warn_of_tiny_groups,
+)
+from .._selection import warn_of_training_rows
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Attribute,
     Attributes,
     Perturbation,
+    PerturbationOptions,
     as_table,
+    columns_named_like,
     intersect,
+    warn_of_probabilities,
 )
-from .._sensitive._suspects import warn_of_probabilities
-from .._utils._sklearn import HasMethods, Interval, validate_params
-from .._utils._targets import check_weights
-from .._utils._typing import Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import user_facing, warn
-from ..criteria._base import Criterion
-from ..criteria._counts import Predictions
-from ..criteria._gaps import Difference
-from ..criteria._groups import warn_of_tiny_groups
-from ..criteria._labels import Labels, encode_labels
-from ..criteria._names import CRITERIA, RISK, WEIGHTED
-from ..criteria._overall import Overall
-from ..criteria._risk import DiscriminativeRisk, with_alternatives
+from .._utils import (
+    Estimator,
+    HasMethods,
+    Interval,
+    Seed,
+    SensitiveColumns,
+    Table,
+    check_weights,
+    user_facing,
+    validate_params,
+    warn,
+)
+from ..criteria import Difference, DiscriminativeRisk, Overall
 from ..exceptions import WeakModelWarning
-from ..metrics._hfm import HFM_FORMS, hfm
-from ..metrics._hfm._copies import namesakes
-from ._streams import Streams
-from ._summary import (
+from ..metrics import CRITERIA, HFM_FORMS, RISK, WEIGHTED, hfm
+from ._audit import (
     DEFAULT_GAPS,
-    Row,
+    SummaryRow,
     accuracy_row,
     as_frame,
     check_one_source,
@@ -140,7 +151,7 @@ def fairness_report(
     """
     table = as_table(X)
     criteria = _check_request(metrics, sensitive_columns, sensitive_features)
-    named = [name for criterion in criteria for name in criterion._by]
+    named = [name for criterion in criteria for name in criterion.attribute_names]
     data = Attributes(table, sensitive_columns, sensitive_features, named=named)
     attributes = _attributes(data, metrics, criteria)
     labels = encode_labels(
@@ -150,25 +161,18 @@ def fairness_report(
     predictions = Predictions.of(labels, pos_label, weights)
     _warn_if_constant(labels)
     warn_of_training_rows([estimator], table, None, only_memorised=True)
-    tail, streams = (1 - confidence) / 2, Streams(random_state)
+    tail, streams = (1 - confidence) / 2, simulators(random_state)
 
-    def row(name: Any, metric: str, criterion: Any, **changes: Any) -> Row:
-        criterion, predicted = replace(criterion, **changes), predictions
-        if isinstance(criterion, DiscriminativeRisk):
-            predicted = with_alternatives(
-                predictions,
-                estimator,
-                [criterion],
-                data,
-                perturbation=perturbation,
-                max_alternatives=max_alternatives,
-                change_probability=change_probability,
-                random_state=random_state,
-            )
-        measured = criterion._measure(predicted, data)
+    def row(name: Any, metric: str, criterion: Any, **changes: Any) -> SummaryRow:
+        options = PerturbationOptions(
+            perturbation, max_alternatives, change_probability, random_state
+        )
+        measured = measure_model(
+            replace(criterion, **changes), estimator, predictions, data, options
+        )
         return measured_row(name, metric, measured, tail, streams)
 
-    rows: list[Row] = []
+    rows: list[SummaryRow] = []
     if metrics is None or "accuracy" in metrics:
         rows.append(accuracy_row(predictions, tail))
     if "selection_rate" in (metrics or ()):
@@ -182,7 +186,7 @@ def fairness_report(
         if RISK in names and has_risk:
             rows.append(row(name, RISK, CRITERIA[RISK], by=by))
         if gaps := [n for n in names if n != RISK and n not in WEIGHTED]:
-            counted: Any = Difference("selection_rate", by=by)._measure(
+            counted: Any = Difference("selection_rate", by=by).measure(
                 predictions, data
             )
             rows += gap_rows(name, gaps, counted, tail, streams)
@@ -190,13 +194,12 @@ def fairness_report(
         rows += [
             row(name, repr(c), c, by=by)
             for c in criteria
-            if not _stands_alone(c)
-            and (has_risk or not isinstance(c, DiscriminativeRisk))
+            if not _stands_alone(c) and (has_risk or not c.perturbs)
         ]
     for criterion in filter(_stands_alone, criteria):
         name = "overall"
         if not isinstance(criterion, Overall):
-            name = joined(criterion._by or [a.name for a in attributes])
+            name = joined(criterion.attribute_names or [a.name for a in attributes])
         rows.append(row(name, repr(criterion), criterion))
     distances, left_out = _hfm_rows(
         table, predictions, attributes, sensitive_columns, metrics, random_state
@@ -216,11 +219,11 @@ def _hfm_rows(
     sensitive_columns: SensitiveColumns | None,
     metrics: Any,
     random_state: Seed,
-) -> tuple[list[Row], dict[str, str]]:
+) -> tuple[list[SummaryRow], dict[str, str]]:
     """Return HFM's rows, and each reason for leaving it out, in short and in full."""
     forms = [name for name in HFM_FORMS if metrics is None or name in metrics]
     if sensitive_columns is None:
-        sensitive_columns = namesakes(X, attributes) or None
+        sensitive_columns = columns_named_like(X, attributes) or None
     left_out = {}
     if forms and rows.sample_weight is not None:
         reason = "HFM takes no sample_weight. Omit the weights to have it."
@@ -256,7 +259,7 @@ def _hfm_rows(
             raise
         return [], left_out | {"no HFM: X has no distances": f"No HFM. {error}"}
     return [
-        Row(name, form, getattr(part, form.removeprefix("hfm_")))
+        SummaryRow(name, form, getattr(part, form.removeprefix("hfm_")))
         for name, part in result.per_attribute.items()
         for form in forms
     ], left_out
@@ -283,8 +286,14 @@ def _check_request(metrics: Any, columns: Any, features: Any) -> list[Criterion]
 
 def _stands_alone(criterion: Criterion) -> bool:
     """Tell whether a criterion is one row, and not one for each attribute."""
-    has_reference = getattr(criterion, "reference", None) is not None
-    return bool(criterion._by) or has_reference or isinstance(criterion, Overall)
+    has_reference = (
+        isinstance(criterion, GroupCriterion) and criterion.reference is not None
+    )
+    return (
+        bool(criterion.attribute_names)
+        or has_reference
+        or isinstance(criterion, Overall)
+    )
 
 
 def _attributes(
@@ -296,7 +305,7 @@ def _attributes(
     )
     if overall and not data.features and not data.in_X:
         return []
-    strata = [name for c in criteria for name in getattr(c, "_given", ())]
+    strata = [name for c in criteria for name in c.stratum_names]
     attributes = data.compared(given=strata)
     for attribute in attributes:
         if attribute.continuous and not attribute.suspect:

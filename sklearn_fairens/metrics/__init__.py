@@ -1,6 +1,12 @@
 """Measures of unfairness, their bounds, and scorers."""
 
-from ._bounds import oracle_bounds, tandem_risk_matrix
+from ._bounds import (
+    BOUNDS,
+    OracleBounds,
+    both_bounds,
+    oracle_bounds,
+    tandem_risk_matrix,
+)
 from ._group import (
     demographic_parity_difference,
     demographic_parity_ratio,
@@ -11,27 +17,27 @@ from ._group import (
     predictive_parity_difference,
     selection_rate,
 )
-from ._hfm import hfm, set_distance
+from ._hfm import HFM_FORMS, hfm, set_distance
+from ._names import CRITERIA, RISK, WEIGHTED, as_criterion
 from ._pac import pac_bound
 from ._risk import (
     average_discriminative_risk,
     discriminative_risk,
-    discriminative_risk_difference,  # noqa: F401
+    discriminative_risk_difference,
 )
-from ._scorer import make_fairness_scorer
+from ._scorer import FairnessScorer, make_fairness_scorer
 from ._weighted import (
     weighted_demographic_parity,
     weighted_disparate_impact,
     weighted_equalized_odds,
 )
 
-# discriminative_risk_difference is public but not listed: released programs call every
-# name here that ends in "difference" as a metric on predictions.
 __all__ = [
     "average_discriminative_risk",
     "demographic_parity_difference",
     "demographic_parity_ratio",
     "discriminative_risk",
+    "discriminative_risk_difference",
     "equal_opportunity_difference",
     "equal_opportunity_ratio",
     "equalized_odds_difference",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
+from .._measurement import row_risks
 from .._members import (
     Committee,
     check_tandem_fits,
@@ -18,16 +19,24 @@ from .._members import (
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Perturbation,
+    PerturbationOptions,
     PerturbedData,
     as_table,
-    perturb,
+    perturb_columns,
 )
-from .._utils._sklearn import Interval, validate_params
-from .._utils._targets import check_weights
-from .._utils._ties import TOLERANCE
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import user_facing, warn
-from ..criteria._risk import row_risks
+from .._utils import (
+    TOLERANCE,
+    Array,
+    Estimator,
+    Interval,
+    Seed,
+    SensitiveColumns,
+    Table,
+    check_weights,
+    user_facing,
+    validate_params,
+    warn,
+)
 from ..exceptions import UnreliableEstimateWarning
 from ._pac import effective_rows, pac_bound
 
@@ -167,15 +176,10 @@ def both_bounds(
     """Return the margin-aware and the printed bounds, from one round of predictions."""
     committee, X = take_apart(estimator), as_table(X)
     weights = check_weights(sample_weight, X.shape[0])
-    perturbed = perturb(
-        X,
-        sensitive_columns,
-        perturbation=perturbation,
-        max_alternatives=max_alternatives,
-        change_probability=change_probability,
-        random_state=random_state,
-        sample_weight=weights,
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
     )
+    perturbed = perturb_columns(X, sensitive_columns, options, weights)
     chunks = [
         _row_statistics(committee, perturbed.subset(np.arange(rows.start, rows.stop)))
         for rows in perturbed.chunks()
@@ -320,13 +324,8 @@ def tandem_risk_matrix(
     committee, X = take_apart(estimator), as_table(X)
     check_tandem_fits(len(committee.members))
     weights = check_weights(sample_weight, X.shape[0])
-    perturbed = perturb(
-        X,
-        sensitive_columns,
-        perturbation=perturbation,
-        max_alternatives=max_alternatives,
-        change_probability=change_probability,
-        random_state=random_state,
-        sample_weight=weights,
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
     )
+    perturbed = perturb_columns(X, sensitive_columns, options, weights)
     return predict_members(committee, perturbed).table.tandem(weights)

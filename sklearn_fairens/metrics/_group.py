@@ -5,11 +5,10 @@ from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
-from .._utils._typing import Array
-from ..criteria._counts import divide
-from ..criteria._gaps import Gap, GapMeasurement
-from ..criteria._names import CRITERIA
-from ..criteria._on_rates import RateCriterion
+from .._measurement import Gap, GapMeasurement, Predictions, RateCriterion
+from .._sensitive import Attributes
+from .._utils import Array, divide
+from ._names import CRITERIA
 
 Method: TypeAlias = Literal["between_groups", "to_overall"]
 
@@ -366,27 +365,27 @@ def _criterion(name: str, method: str, agg: str = "worst_case") -> RateCriterion
     gap = cast(Gap, CRITERIA[name])
     if (method, agg) == ("between_groups", "worst_case"):
         return gap
-    return _Variant(gap.rate, gap._is_ratio, method == "to_overall", agg == "mean")
+    return _FairlearnGap(gap.rate, gap.is_ratio, method == "to_overall", agg == "mean")
 
 
 @dataclass(frozen=True, repr=False)
-class _Variant(Gap):
+class _FairlearnGap(Gap):
     """A gap with fairlearn's further options."""
 
-    ratio: bool
-    to_overall: bool
-    mean: bool
+    is_ratio: bool = False
+    to_overall: bool = False
+    mean: bool = False
 
-    @property
-    def _is_ratio(self) -> bool:  # type: ignore[override]
-        return self.ratio
+    def measure(self, rows: Predictions, attributes: Attributes) -> GapMeasurement:
+        return _FairlearnMeasurement(self, rows, self.groups_of(rows, attributes))
 
-    def _center(self, measured: GapMeasurement, outcomes: Array, rates: Array) -> Any:
-        hits, trials = measured.sums(outcomes)
-        return (
-            divide(hits.sum(axis=-1), trials.sum(axis=-1)) if self.to_overall else None
-        )
 
-    def _combine(self, gaps: Array) -> Array:
-        mean = divide(np.nansum(gaps, axis=0), np.isfinite(gaps).sum(axis=0))
-        return mean if self.mean else super()._combine(gaps)
+class _FairlearnMeasurement(GapMeasurement):
+    def _reference(self, outcomes: Array, by_group: Array) -> Array | None:
+        hits, trials = self.sums(outcomes)
+        overall = divide(hits.sum(axis=-1), trials.sum(axis=-1))
+        return overall if self.criterion.to_overall else None
+
+    def _over_rates(self, values: Array) -> Array:
+        mean = divide(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
+        return mean if self.criterion.mean else super()._over_rates(values)

@@ -4,9 +4,8 @@ import math
 from numbers import Integral, Real
 from typing import Literal
 
-from .._utils._sklearn import Interval, StrOptions, validate_params
-from .._utils._typing import Array
-from ..criteria._intervals import kl_upper_end
+from .._measurement import kl_upper_end
+from .._utils import Array, Interval, StrOptions, validate_params
 
 
 @validate_params(

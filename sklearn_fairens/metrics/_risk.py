@@ -5,23 +5,32 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._members import is_classifier_instance
+from .._measurement import factorize_labels, make_groups, row_risks
+from .._members import is_classifier_instance, is_regressor_instance
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Perturbation,
+    PerturbationOptions,
     PerturbedData,
     as_table,
     attributes_in,
     perturb,
+    perturb_columns,
+    read_numbers,
 )
-from .._utils._sklearn import HasMethods, Interval, StrOptions, validate_params
-from .._utils._targets import check_weights
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import user_facing
-from ..criteria._groups import make_groups
-from ..criteria._labels import factorize_labels
-from ..criteria._risk import row_risks
-from ._amounts import is_regressor_instance, read_amounts
+from .._utils import (
+    Array,
+    Estimator,
+    HasMethods,
+    Interval,
+    Seed,
+    SensitiveColumns,
+    StrOptions,
+    Table,
+    check_weights,
+    user_facing,
+    validate_params,
+)
 
 _CONSTRAINTS = {
     "estimator": [HasMethods("predict")],
@@ -112,14 +121,11 @@ def discriminative_risk(
     """
     X = as_table(X)
     weights = check_weights(sample_weight, X.shape[0])
-    perturbed = perturb(
-        X,
-        sensitive_columns,
-        perturbation=perturbation,
-        max_alternatives=max_alternatives,
-        change_probability=change_probability,
-        random_state=random_state,
-        sample_weight=None if reduce is None else weights,
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
+    )
+    perturbed = perturb_columns(
+        X, sensitive_columns, options, None if reduce is None else weights
     )
     risks = predict_risks(estimator, perturbed, tolerance, reduce)
     return risks if reduce is None else float(np.average(risks, weights=weights))
@@ -189,16 +195,10 @@ def discriminative_risk_difference(
     weights = check_weights(sample_weight, X.shape[0])
     attributes = attributes_in(X, sensitive_columns)
     groups = make_groups(attributes, min_share=min_share, sample_weight=weights)
-    perturbed = perturb(
-        X,
-        None,
-        perturbation=perturbation,
-        max_alternatives=max_alternatives,
-        change_probability=change_probability,
-        random_state=random_state,
-        sample_weight=weights,
-        attributes=attributes,
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
     )
+    perturbed = perturb(X, attributes, options, weights)
     risks = predict_risks(estimator, perturbed, tolerance, reduce)
     totals = np.bincount(groups.codes, risks if weights is None else weights * risks)
     sizes = np.bincount(groups.codes, weights)
@@ -274,18 +274,12 @@ def average_discriminative_risk(
         )
     X = as_table(X)
     weights = check_weights(sample_weight, X.shape[0])
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
+    )
     risks = []
     for attribute in attributes_in(X, sensitive_columns):
-        perturbed = perturb(
-            X,
-            None,
-            perturbation=perturbation,
-            max_alternatives=max_alternatives,
-            change_probability=change_probability,
-            random_state=random_state,
-            sample_weight=weights,
-            attributes=[attribute],
-        )
+        perturbed = perturb(X, [attribute], options, weights)
         by_row = predict_risks(estimator, perturbed, tolerance, reduce)
         risks.append(np.average(by_row, weights=weights))
     return float(np.mean(risks))
@@ -300,16 +294,15 @@ def predict_risks(
     """Return each row's risk under the estimator's own `predict`."""
     _check_tolerance(estimator, tolerance)
 
-    def predict(copy: int, rows: slice) -> Array:
-        predicted = estimator.predict(perturbed.table(copy, rows))
+    def predict(X: Table) -> Array:
+        predicted = estimator.predict(X)
         if tolerance is not None:
-            return read_amounts(predicted, "The estimator's prediction")
+            return read_numbers(predicted, "The estimator's prediction")
         codes, labels = factorize_labels(predicted, "The estimator's prediction")
         return np.array(labels)[codes]
 
     chunks = []
-    for rows in perturbed.chunks():
-        predicted = np.array([predict(c, rows) for c in range(perturbed.n_copies)])
+    for predicted in perturbed.predict(predict):
         if tolerance is not None:
             # Two classes, "moved" and "not", and the row as it is has not.
             predicted = np.abs(predicted - predicted[0]) > tolerance

@@ -9,18 +9,21 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from .._measurement import Criterion, WeightedDifference
+from .._members import is_regressor_instance
 from .._sensitive import Attributes, as_table, column_names, get_column
-from .._utils._targets import check_weights
-from .._utils._typing import Estimator, SensitiveColumns, Table
-from .._utils._validation import nearest_names, user_facing
-from ..criteria._base import Criterion
-from ..criteria._names import CRITERIA, RISK
-from ..criteria._risk import DiscriminativeRisk
-from ..criteria._weighted import WeightedDifference
+from .._utils import (
+    Estimator,
+    SensitiveColumns,
+    Table,
+    check_weights,
+    nearest_names,
+    user_facing,
+)
 from . import _group, _weighted
-from ._amounts import is_regressor_instance
 from ._bounds import BOUNDS, oracle_bounds
 from ._hfm import HFM_FORMS
+from ._names import CRITERIA, RISK
 from ._pac import effective_rows, pac_bound
 from ._risk import (
     average_discriminative_risk,
@@ -104,8 +107,8 @@ def make_fairness_scorer(
         metric_params["metric"] = metric_params.pop(_SECOND_METRIC)
     name = metric if isinstance(metric, Criterion) else _known_name(metric)
     scorer = FairnessScorer(name, sensitive_columns, metric_params)
-    allowed = set().union(*map(_options, scorer._functions)) - _GIVEN_BY_SCORER
-    if isinstance(scorer._criterion, WeightedDifference):
+    allowed = set().union(*map(_options, scorer.functions)) - _GIVEN_BY_SCORER
+    if isinstance(scorer.criterion, WeightedDifference):
         allowed.add("response_method")
     if unknown := sorted(set(metric_params) - allowed):
         raise ValueError(
@@ -116,11 +119,11 @@ def make_fairness_scorer(
         raise ValueError("A score is one number. Use reduce='mean' or 'any'.")
     if metric_params.get("response_method") not in (None, "predict", "predict_proba"):
         raise ValueError("response_method must be 'predict' or 'predict_proba'.")
-    can_perturb = sensitive_columns is not None or scorer._by
+    can_perturb = sensitive_columns is not None or scorer.attribute_names
     own_copies = (
         callable(metric_params.get("perturbation")) and name not in _BY_ATTRIBUTE
     )
-    if scorer._needs_model and not (can_perturb or own_copies):
+    if scorer.needs_model and not (can_perturb or own_copies):
         raise ValueError(
             f"The scorer {name!r} changes the attribute in X, so it has nothing to "
             "change in sensitive_features. Set sensitive_columns."
@@ -171,29 +174,31 @@ class FairnessScorer:
         self.requests: dict[str, Any] = {}
         if self._accept_sample_weight():
             self.requests["sample_weight"] = None
-        if sensitive_columns is None and not self._needs_model:
+        if sensitive_columns is None and not self.needs_model:
             self.requests["sensitive_features"] = True
 
     @property
-    def _criterion(self) -> Criterion | None:
+    def criterion(self) -> Criterion | None:
         return (
             CRITERIA.get(self.metric) if isinstance(self.metric, str) else self.metric
         )
 
     @property
-    def _by(self) -> tuple[Any, ...]:
-        return () if self._criterion is None else self._criterion._by
+    def attribute_names(self) -> tuple[Any, ...]:
+        return () if self.criterion is None else self.criterion.attribute_names
 
     @property
-    def _needs_model(self) -> bool:
-        return self.metric in _ON_MODELS or isinstance(self.metric, DiscriminativeRisk)
+    def needs_model(self) -> bool:
+        return self.metric in _ON_MODELS or bool(
+            self.criterion and self.criterion.perturbs
+        )
 
     @property
-    def _higher_is_better(self) -> bool:
-        return self._criterion is not None and self._criterion._higher_is_better
+    def higher_is_better(self) -> bool:
+        return self.criterion is not None and self.criterion.higher_is_better
 
     @property
-    def _functions(self) -> tuple[Any, ...]:
+    def functions(self) -> tuple[Any, ...]:
         """What computes the score, and so what takes the parameters."""
         if not isinstance(self.metric, str):
             return (self.metric,)
@@ -214,7 +219,7 @@ class FairnessScorer:
                 f"{self!r} reads the attribute from X, so it can't use "
                 "sensitive_features too. Give only one of the two."
             )
-        if self._needs_model:
+        if self.needs_model:
             value = self._on_model(estimator, as_table(X), sample_weight)
         elif self.metric in HFM_FORMS:
             value = self._on_distances(
@@ -222,15 +227,15 @@ class FairnessScorer:
             )
         else:
             value = self._on_groups(estimator, X, y, sample_weight, sensitive_features)
-        return value if self._higher_is_better else 0.0 - value
+        return value if self.higher_is_better else 0.0 - value
 
     def _on_model(self, estimator: Estimator, X: Table, sample_weight: Any) -> float:
         params = self.params | {
             "sensitive_columns": self.sensitive_columns,
             "sample_weight": sample_weight,
         }
-        if self._criterion is not None or self.metric in _BY_ATTRIBUTE:
-            return self._functions[0](estimator, X, **params)
+        if self.criterion is not None or self.metric in _BY_ATTRIBUTE:
+            return self.functions[0](estimator, X, **params)
         if self.metric != "pac_bound":
             bounds = oracle_bounds(estimator, X, **params)
             return getattr(bounds, str(self.metric).removesuffix("_bound"))
@@ -242,16 +247,19 @@ class FairnessScorer:
         self, estimator: Estimator, X: Table, y: Any, sample_weight: Any, features: Any
     ) -> float:
         # Values given apart leave X free to be anything, such as a list of texts.
-        given = getattr(self._criterion, "given", None)
+        has_strata = self.criterion is not None and self.criterion.stratum_names
         if features is not None and (names := column_names(X)):
-            features = _with_named_columns(features, X, names, self._by)
-        if features is None or (given is not None and np.ndim(X) == 2):
+            features = _with_named_columns(features, X, names, self.attribute_names)
+        if features is None or (has_strata and np.ndim(X) == 2):
             features = Attributes(
-                as_table(X), self.sensitive_columns, features, named=self._by
+                as_table(X),
+                self.sensitive_columns,
+                features,
+                named=self.attribute_names,
             )
         params = dict(self.params)
         respond = getattr(estimator, params.pop("response_method", None) or "predict")
-        return self._functions[0](
+        return self.functions[0](
             y,
             respond(X),
             sensitive_features=features,
@@ -268,7 +276,7 @@ class FairnessScorer:
         if is_regressor_instance(estimator):
             # Whole-numbered targets would pass for classes.
             params.setdefault("target_type", "continuous")
-        return self._functions[0](
+        return self.functions[0](
             X,
             y,
             estimator.predict(X),

@@ -3,13 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from .._utils._sklearn import validate_params
-from ..criteria._cells import (
-    CELL_CONSTRAINTS,
-    Continuous,
-    GroupWeights,
-)
-from ..criteria._names import WEIGHTED
+from .._measurement import CELL_CONSTRAINTS, Continuous, GroupWeights
+from .._utils import validate_params
+from ._names import WEIGHTED
 
 _CONSTRAINTS = {**CELL_CONSTRAINTS, "sample_weight": ["array-like", None]}
 

@@ -1,5 +1,5 @@
 """Choose among the candidates of a search."""
 
-from ._refit import best_within_limits
+from ._refit import BestWithinLimits, best_within_limits, mean_scores, score_key
 
 __all__ = ["best_within_limits"]

@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._selection._goal import as_limits
-from .._utils._ties import TOLERANCE, rounded
-from .._utils._typing import Array
-from .._utils._validation import warn
-from ..criteria._base import Criterion, Limit
-from ..criteria._names import CRITERIA
+from .._measurement import Criterion, Limit, as_limits
+from .._utils import TOLERANCE, Array, rounded, warn
 from ..exceptions import ArgumentWarning, UnmetLimitWarning
+from ..metrics import CRITERIA
 
 
 def best_within_limits(
@@ -121,7 +118,7 @@ class BestWithinLimits:
         for key, limit in self.limits:
             name, sign = (
                 score_key(key, keys),
-                1 if limit.criterion._higher_is_better else -1,
+                1 if limit.criterion.higher_is_better else -1,
             )
             reached[name] = sign * mean_scores(cv_results, name)
             over = (reached[name] - limit.bound) * (-1 if limit.at_least else 1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._utils._typing import Array
+from .._utils import Array
 
 _NEGLIGIBLE = 1e-15
 

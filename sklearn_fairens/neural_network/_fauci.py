@@ -12,28 +12,42 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._measurement import (
+    CELL_CONSTRAINTS,
+    Continuous,
+    Criterion,
+    GroupWeights,
+    Labels,
+    Limit,
+    Predictions,
+    as_limits,
+)
 from .._members import check_groups
-from .._selection._goal import Constraint, as_limits
-from .._selection._groups import RowGroups
-from .._selection._problem import SelectionProblem
-from .._selection._splitters import hold_out
+from .._selection import Constraint, RowGroups, SelectionProblem, hold_out
 from .._sensitive import Attributes, as_table, column_names, get_column
-from .._utils._migrations import MigratingEstimator
-from .._utils._sklearn import HasMethods, Interval, StrOptions
-from .._utils._targets import check_target, check_weights
-from .._utils._typing import Array, Seed, SensitiveColumns, Table
-from .._utils._validation import atomic_fit, user_facing, warn
-from ..criteria._base import Criterion, Limit
-from ..criteria._cells import CELL_CONSTRAINTS, Continuous, GroupWeights
-from ..criteria._counts import Predictions
-from ..criteria._labels import Labels
-from ..criteria._names import CRITERIA
+from .._utils import (
+    Array,
+    HasMethods,
+    Interval,
+    MigratingEstimator,
+    Seed,
+    SensitiveColumns,
+    StrOptions,
+    Table,
+    atomic_fit,
+    check_target,
+    check_weights,
+    draw_seed,
+    user_facing,
+    warn,
+)
 from ..exceptions import ArgumentWarning
+from ..metrics import CRITERIA
 from ._adam import Adam
 from ._imbalance import class_weights, warn_if_weak
 from ._limits import SOFTENING, LimitCheck, no_limits
+from ._loss import TrainingLoss, auto_shrinkage, small_group_factor
 from ._network import ACTIVATIONS, Network, compute_logits, softmax
-from ._objective import Objective, auto_shrinkage, small_group_factor
 from ._terms import Fairness, Terms, is_penalised, named_attributes
 from ._training import train
 from ._units import Standardisation, count_rows
@@ -355,7 +369,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
                 y, self.classes_, given_weights, random_state
             )
             limits = LimitCheck(
-                selection, data, rows, held_out, random_state.randint(2**31 - 1)
+                selection, data, rows, held_out, draw_seed(random_state)
             )
             network.ignore(terms.add_limits(problem, selection, limits.aims))
 
@@ -371,7 +385,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
                 self.alpha_ = shrinkage * min(batch_size, n_samples)
             else:
                 self.alpha_ = float(self.alpha)
-            objective = Objective(
+            objective = TrainingLoss(
                 data,
                 y,
                 weights / weights[rows].mean(),
@@ -417,8 +431,8 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
                 ConvergenceWarning,
             )
         self.limits_, self.held_out_limits_ = (
-            limits.report(history.findings, _uncertain_limits(problem))
-            if problem and limits and history.findings
+            limits.report(history.reached, _uncertain_limits(problem))
+            if problem and limits and history.reached
             else no_limits()
         )
         terms.warn(network)
@@ -543,7 +557,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
 
 def _uncertain_limits(problem: SelectionProblem) -> tuple[Constraint, ...]:
     """Return the limits, less those on a risk whose attributes the network ignores."""
-    zero = (c.objective for c in problem.goal.constraints if c.most == 0)
+    zero = (c.objective for c in problem.goal.constraints if c.max_unfairness == 0)
     hidden = [a for objective in zero for a in problem.risk_attributes(objective)]
     return problem.blind_to(hidden).goal.constraints
 

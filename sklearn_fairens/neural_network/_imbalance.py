@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from .._selection._constant import warn_if_worse_than_constant
-from .._selection._loss import LOSSES
-from .._utils._sklearn import InvalidParameterError
-from .._utils._typing import Array, Table
-from .._utils._validation import warn
-from ..criteria._counts import Predictions, divide_or_zero
+from .._measurement import Predictions
+from .._selection import LOSSES, warn_if_worse_than_constant
+from .._utils import Array, InvalidParameterError, Table, divide_or_zero, warn
 from ..exceptions import WeakModelWarning
-from ._network import Network, decide
+from ._network import Network, likeliest_class
 
 # A network is nearly constant if it leaves its usual class at most this often, as a
 # share of how often the labels leave theirs. Where they rarely do, more is asked.
@@ -62,7 +59,9 @@ def warn_if_weak(
     `weights` are those of the rows times those of their classes.
     """
     chunks = gen_batches(len(y), _CHUNK_ROWS)
-    predicted = np.concatenate([decide(network.logits(X[rows])) for rows in chunks])
+    predicted = np.concatenate(
+        [likeliest_class(network.logits(X[rows])) for rows in chunks]
+    )
     (confusion,) = Predictions(y, predicted[None], classes, [], weights).confusion()
     if not has_quota:
         _warn_if_constant(confusion / confusion.sum(), classes)

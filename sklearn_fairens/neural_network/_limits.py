@@ -1,28 +1,29 @@
 """Hold a network to limits, and report only what holds beyond its training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from .._selection._goal import Constraint, Objective
-from .._selection._new_rows import (
+from .._measurement import Measurement, Simulator
+from .._selection import (
+    Constraint,
+    Objective,
+    Result,
+    SelectionSet,
+    describe_unmet,
+    estimates_only,
     forecast,
     is_part_of_the_loss,
+    limits_table,
     warn_of_wide_intervals,
     with_new_rows,
 )
-from .._selection._results import describe_unmet, estimates_only, limits_table
-from .._selection._set import Result, SelectionSet
-from .._utils._typing import Array, Table
-from .._utils._validation import warn
-from ..criteria._base import Measurement
-from ..criteria._risk import DiscriminativeRisk
+from .._utils import Array, Table, warn
 from ..exceptions import UnmetLimitWarning
-from ._aim import Aim
-from ._network import Network, cross_entropy, decide
+from ._network import Network, cross_entropy, likeliest_class
 
 # A sharp push piles training rows up just past the boundary, which new rows don't do.
 # So limits multiply the temperature by this. Chosen on validation rows.
@@ -43,8 +44,22 @@ _ONLY_HELD_OUT = (
 )
 
 
+@dataclass
+class Aim:
+    """The `allowed` unfairness that goes unpushed. Training may lower a limit's."""
+
+    objective: Objective
+    max_unfairness: float
+
+    def lower(self, step: float) -> bool:
+        """Aim lower, and tell whether there was any room to."""
+        before = self.max_unfairness
+        self.max_unfairness = max(before - step, self.objective.best)
+        return self.max_unfairness < before
+
+
 @dataclass(frozen=True)
-class Findings:
+class Reached:
     """What a network reaches: the figures to report, and those of the held-out rows."""
 
     reported: Result
@@ -60,7 +75,7 @@ class Findings:
             return True
         # Any network is a little more right, and steadier, on its training rows. That
         # cancels in a gap between groups, but not in these.
-        is_risk = isinstance(objective.criterion, DiscriminativeRisk)
+        is_risk = objective.criterion.perturbs
         return is_risk or is_part_of_the_loss(objective)
 
 
@@ -83,24 +98,24 @@ class LimitCheck:
         self.selection, self.X, self.seed = selection, X, seed
         self.rows, self.held_out = rows, held_out
         self.aims: dict[Objective, Aim] = {}
-        for objective, most in selection.goal.ceilings.items():
-            self.aims[objective] = Aim(objective, most)
+        for objective, allowed in selection.goal.max_unfairness.items():
+            self.aims[objective] = Aim(objective, allowed)
             self.aims[objective].lower(self._margin(objective))
 
-    def tighten(self, findings: Findings) -> bool:
+    def tighten(self, reached: Reached) -> bool:
         """Lower the aims of broken limits, and tell whether more training may help."""
         hopeful = False
-        for objective, most in self.selection.goal.ceilings.items():
-            value = findings.reported.measurements[objective].value
-            if (excess := objective.oriented(value) - most) > 0:
+        for objective, allowed in self.selection.goal.max_unfairness.items():
+            value = reached.reported.measurements[objective].value
+            if (excess := objective.oriented(value) - allowed) > 0:
                 lowered = self.aims[objective].lower(excess + self._margin(objective))
                 # Multipliers go on growing while the training rows miss the aim.
-                hopeful |= lowered or objective not in findings.doubted
+                hopeful |= lowered or objective not in reached.doubted
         return hopeful
 
-    def measure(self, network: Network) -> Findings:
+    def measure(self, network: Network) -> Reached:
         logits = network.logits(self.X)
-        predicted = np.array([decide(logits), *self._alternatives(network)])
+        predicted = np.array([likeliest_class(logits), *self._alternatives(network)])
         result = self.selection.measure(predicted)
         held = self.selection.subset(self.held_out).measure(predicted[:, self.held_out])
         memorised = self._has_memorised(logits)
@@ -113,32 +128,32 @@ class LimitCheck:
                     measured.value
                 ):
                     reported[objective] = unseen
-        return Findings(
+        return Reached(
             replace(result, measurements=reported), held, doubted, result, memorised
         )
 
     def report(
-        self, findings: Findings, uncertain: Sequence[Constraint]
+        self, reached: Reached, uncertain: Sequence[Constraint]
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the tables of both kinds of figure, and warn of unmet limits.
 
         The limits that are not `uncertain` are on risks that are 0 by construction.
         """
         constraints = self.selection.goal.constraints
-        of_held_out = forecast(uncertain, findings.held_out)
-        forecasts = forecast(uncertain, findings.all_rows)
+        of_held_out = forecast(uncertain, reached.held_out)
+        forecasts = forecast(uncertain, reached.all_rows)
         for objective, found in forecasts.items():
-            if findings.needs_held_out_rows(objective):
+            if reached.needs_held_out_rows(objective):
                 joined = of_held_out[objective].joined(found)
                 forecasts[objective] = replace(joined, remark=_ONLY_HELD_OUT)
             else:
                 forecasts[objective] = found.widened(_UNNOTICED_FIT)
-        table = limits_table(constraints, findings.reported)
+        table = limits_table(constraints, reached.reported)
         table = with_new_rows(table, constraints, forecasts)
         if not table["met"].all():
             cure = "Loosen the limits, or raise max_iter."
             unmet = zip(constraints, ~table["met"], strict=True)
-            if any(broken and c.objective in findings.doubted for c, broken in unmet):
+            if any(broken and c.objective in reached.doubted for c, broken in unmet):
                 cure = (
                     "The network fits its training rows, or their small groups, too "
                     f"closely for them to count, so the {len(self.held_out)} held-out "
@@ -148,31 +163,29 @@ class LimitCheck:
                 )
             warn(
                 "The network does not meet the limits: "
-                f"{describe_unmet(constraints, table, findings.reported)}. {cure}",
+                f"{describe_unmet(constraints, table, reached.reported)}. {cure}",
                 UnmetLimitWarning,
             )
         warn_of_wide_intervals(table, constraints, forecasts)
-        for measurement in findings.reported.measurements.values():
+        for measurement in reached.reported.measurements.values():
             measurement.warn()
-        unseen = limits_table(constraints, findings.held_out)
+        unseen = limits_table(constraints, reached.held_out)
         unseen = with_new_rows(unseen, constraints, of_held_out)
         return estimates_only(table), estimates_only(unseen)
 
     def _margin(self, objective: Objective) -> float:
-        most = self.selection.goal.ceilings[objective]
-        return _MARGIN * self.selection.measurements[objective].room(most)
+        allowed = self.selection.goal.max_unfairness[objective]
+        return _MARGIN * self.selection.measurements[objective].max_margin(allowed)
 
-    def _alternatives(self, network: Network) -> list[Array]:
-        perturbed = self.selection.perturbed
+    def _alternatives(self, network: Network) -> Iterable[Array]:
+        """Return the decisions on each perturbed copy of the rows."""
 
-        def predict(copy: int, chunk: slice) -> Array:
-            table = perturbed.table(copy, chunk)
-            return decide(network.logits(check_array(table, "csr", dtype=self.X.dtype)))
+        def predict(X: Table) -> Array:
+            X = check_array(X, "csr", dtype=self.X.dtype)
+            return likeliest_class(network.logits(X))
 
-        return [
-            np.concatenate([predict(copy, chunk) for chunk in perturbed.chunks()])
-            for copy in range(1, perturbed.n_copies)
-        ]
+        chunks = [*self.selection.perturbed.predict(predict, first_copy=1)]
+        return np.hstack(chunks) if chunks else []
 
     def _has_memorised(self, logits: Array) -> bool:
         rows = self.selection.rows
@@ -191,11 +204,11 @@ class LimitCheck:
         self, objective: Objective, measured: Measurement, unseen: Measurement
     ) -> bool:
         """Tell whether training could fit chance, or the held-out rows disagree."""
-        rng = np.random.default_rng(self.seed)
-        room = measured.room(self.selection.goal.ceilings[objective])
-        if objective.oriented(measured.noise_floor(rng)) > room / 2:
+        simulator = Simulator(self.seed)
+        max_margin = measured.max_margin(self.selection.goal.max_unfairness[objective])
+        if objective.oriented(measured.noise_floor(simulator)) > max_margin / 2:
             return True
-        least = min(map(objective.oriented, unseen.interval(_TAIL, rng)))
+        least = min(map(objective.oriented, unseen.interval(_TAIL, simulator)))
         return bool(least > objective.oriented(measured.value))
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import expit
 
-from .._utils._typing import Array, Table
+from .._utils import Array, Table
 from ._units import Standardisation
 
 # Each activation, which may overwrite its input, and its slope given its output.
@@ -105,7 +105,7 @@ def softmax(logits: Array) -> Array:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
-def decide(logits: Array) -> Array:
+def likeliest_class(logits: Array) -> Array:
     """Return each row's most probable class."""
     return softmax(logits).argmax(axis=1)
 

@@ -4,10 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
-from .._utils._typing import Array
-from ..criteria._cells import Cells
-from ..criteria._counts import divide_or_zero
-from ..criteria._weighted import WeightedDifference
+from .._measurement import Cells, WeightedDifference
+from .._utils import Array, divide_or_zero
 
 # Smaller rates would overflow the gradient of a ratio.
 _LEAST_RATE = 1e-12
@@ -41,9 +39,9 @@ class WeightedPenalty:
     ) -> None:
         self.criterion = criterion
         self.cells = cells
-        self._by_label = len(criterion._rates) > 1
+        self._by_label = len(criterion.rates) > 1
         self.positives = positives
-        self._weights = criterion._term_weights(cells)
+        self._weights = criterion.term_weights(cells)
 
     def value_and_gradient(
         self, proba: Array, y: Array, sensitive: Array, sample_weight: Array
@@ -66,21 +64,21 @@ class WeightedPenalty:
     def _of_sums(self, hits: Array, trials: Array) -> tuple[float, Array]:
         """Return the unfairness and its slopes for the selected weight, `hits`."""
         criterion, cells = self.criterion, self.cells
-        rates, references, defined = criterion._compared_rates(cells, hits, trials)
+        rates, references, defined = criterion.compared_rates(cells, hits, trials)
         gaps, weights = (rates - references) * defined, self._weights
-        if criterion._is_ratio:
+        if criterion.is_ratio:
             larger = np.maximum(np.maximum(rates, references), _LEAST_RATE)
             weights = weights / larger
         by_rate = by_reference = self._gap_slopes(gaps, weights, trials) * defined
-        if criterion._is_ratio:
+        if criterion.is_ratio:
             by_rate, by_reference = (
                 by_rate * references / larger,
                 by_rate * rates / larger,
             )
         # Both kinds of sum are symmetric, so each is also its own backward pass.
         slopes = cells.smooth(divide_or_zero(by_rate, cells.smooth(trials)))
-        slopes -= criterion._reference_sums(
-            divide_or_zero(by_reference, criterion._reference_sums(trials))
+        slopes -= criterion.reference_sums(
+            divide_or_zero(by_reference, criterion.reference_sums(trials))
         )
         return float((np.abs(gaps) * weights).sum()), slopes
 
@@ -132,7 +130,7 @@ class RunningPenalty(WeightedPenalty):
 
     def _gap_slopes(self, gaps: Array, weights: Array, trials: Array) -> Array:
         shares = self.cells.smooth(trials) / (self._reach * trials[0].sum())
-        if self.criterion._is_ratio:
+        if self.criterion.is_ratio:
             # A gap to the other rows is this much wider than one to all rows.
             shares *= 1 - shares
         # Scaled so that small and large groups close their gaps at about one pace.

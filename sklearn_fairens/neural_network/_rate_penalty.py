@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._utils._typing import Array
-from ..criteria._counts import divide_or_zero
-from ..criteria._on_rates import Linearization, RateMeasurement, Window
-from ._aim import Aim
+from .._measurement import Linearization, RateMeasurement, Window
+from .._utils import Array, divide_or_zero
+from ._limits import Aim
 from ._penalties import LEAST_MOBILITY, multiplier_growth
 
 # Many times the cross-entropy's push on a row. A limit that can't be met stops here.
@@ -75,11 +74,11 @@ class RatePenalty:
     def _renew_costs(self) -> None:
         rows = replace(self._tally.rows, sample_weight=self._counts)
         measured = replace(self._tally, rows=rows)
-        linear, most = measured.linearize(), self.aim.most
+        linear, allowed = measured.linearize(), self.aim.max_unfairness
         if self.weight is not None:
             value = self.aim.objective.oriented(measured.value)
-            self._value = most if np.isnan(value) else value
-            most += self._saturation * (self._value - most)
+            self._value = allowed if np.isnan(value) else value
+            allowed += self._saturation * (self._value - allowed)
 
         leverage = _leverage(measured, linear)
         mobility = max(self._mobility[rows.positives].mean(), LEAST_MOBILITY)
@@ -87,18 +86,17 @@ class RatePenalty:
         response = mobility * leverage
         shares = linear.shares * np.isfinite(linear.rates)
         rates = np.where(shares > 0, linear.rates + response * self._multipliers, 0)
-        window = self._window(measured, most)
-        level = nearest_level(rates, shares, window)
-        excess = _excess(rates, level, window) * (shares > 0)
+        window = self._window(measured, allowed)
+        level = window.nearest_level(rates, shares)
+        excess = window.excess(rates, level) * (shares > 0)
         highest = divide_or_zero(_HIGHEST_PRICE, np.sqrt(leverage))
         prices = np.minimum(
             np.maximum(divide_or_zero(excess, response), -highest), highest
         )
 
         if self.weight is not None:
-            relief = excess - _excess(
-                rates, level, self._window(measured, most + _NUDGE)
-            )
+            wider = self._window(measured, allowed + _NUDGE)
+            relief = excess - wider.excess(rates, level)
             slope = (shares * prices * relief).sum() / _NUDGE / self.weight
             prices /= max(slope, 1)
             self._saturation += self._growth * (min(slope, 0.999) - self._saturation)
@@ -108,37 +106,9 @@ class RatePenalty:
         costs = linear.costs(prices / (self.weight or 1), rows)
         self._costs = costs.reshape(self._slots.shape)
 
-    def _window(self, measured: RateMeasurement, most: float) -> Window:
+    def _window(self, measured: RateMeasurement, allowed: float) -> Window:
         objective = self.aim.objective
-        return measured.window(objective.oriented(most), objective.higher_is_better)
-
-
-def nearest_level(rates: Array, shares: Array, window: Window) -> Array:
-    """Return the window's level that leaves the least weighted squared excess."""
-    levels = np.zeros((*rates.shape[:-1], 1))
-    if not np.any(window.high_slope):
-        return levels
-    # Each group has a level above which it is too low, and one below which it is too
-    # high. Between such knots the derivative of the sum is linear.
-    lows, highs = shares * window.low_slope**2, shares * window.high_slope**2
-    too_low = divide_or_zero(rates - window.low, window.low_slope)
-    too_high = divide_or_zero(rates - window.high, window.high_slope)
-    knots = np.concatenate([too_low, too_high], axis=-1)
-    changes = np.concatenate([lows, -highs], axis=-1)
-    for i in np.ndindex(rates.shape[:-1]):
-        order = knots[i].argsort()
-        at, change = knots[i][order], changes[i][order]
-        derivative = at * (highs[i].sum() + change.cumsum()) - (change * at).cumsum()
-        levels[i] = np.interp(highs[i] @ too_high[i], derivative, at)
-    return levels
-
-
-def _excess(rates: Array, level: Array, window: Window) -> Array:
-    """Return how far the rates are above the window, or below it if negative."""
-    low = window.low_slope * level + window.low
-    return rates - np.minimum(
-        np.maximum(rates, low), window.high_slope * level + window.high
-    )
+        return measured.window(objective.oriented(allowed), objective.higher_is_better)
 
 
 def _leverage(measured: RateMeasurement, linear: Linearization) -> Array:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._measurement import row_risks
 from .._sensitive import PerturbedData
-from .._utils._typing import Array, Table
-from ..criteria._risk import row_risks
-from ._aim import Aim
+from .._utils import Array, Table
+from ._limits import Aim
 from ._penalties import multiplier_growth
 
 # A large batch perturbs only one row in so many, to keep the second pass cheap.
@@ -34,7 +34,7 @@ class RiskPenalty:
     decay: float = 0.0
 
     def __post_init__(self) -> None:
-        self._n_batches, self._risk, self._multiplier = 0, self.aim.most, 0.0
+        self._n_batches, self._risk, self._multiplier = 0, self.aim.max_unfairness, 0.0
 
     def draw(self, rows: Array) -> tuple[slice, Table]:
         """Return some positions in the batch, and those rows' next alternative."""
@@ -61,7 +61,7 @@ class RiskPenalty:
     def _price(self, risk: float) -> float:
         self._risk += (1 - self.decay) * (risk - self._risk)
         # Relative, as limits of 0.1 and of 0.001 must be met at one pace.
-        excess = min(1, self._risk / max(self.aim.most, 1e-9) - 1)
+        excess = min(1, self._risk / max(self.aim.max_unfairness, 1e-9) - 1)
         step = excess * (self._multiplier + _LEAST_MULTIPLIER)
         grown = self._multiplier + multiplier_growth(self.decay) * step
         self._multiplier = min(max(grown, 0), _HIGHEST_MULTIPLIER)

@@ -8,28 +8,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._selection._goal import Objective
-from .._selection._problem import SelectionProblem
-from .._selection._set import SelectionSet
-from .._sensitive import Attribute, Attributes, intersect
-from .._utils._sklearn import InvalidParameterError
-from .._utils._typing import Array, Table
-from ..criteria._base import Criterion, Measurement, as_names
-from ..criteria._cells import (
+from .._measurement import (
     Cells,
     Continuous,
+    Criterion,
     GroupWeights,
+    Measurement,
+    Predictions,
+    RateMeasurement,
+    WeightedDifference,
+    WeightedMeasurement,
+    as_names,
     continuous_flags,
     make_cells,
+    perturb_for,
 )
-from ..criteria._counts import Predictions
-from ..criteria._names import as_criterion
-from ..criteria._on_rates import RateMeasurement
-from ..criteria._risk import perturb_for
-from ..criteria._weighted import WeightedDifference, WeightedMeasurement
-from ._aim import Aim
-from ._network import Network, decide
-from ._objective import AttributePenalty, Term
+from .._selection import Objective, SelectionProblem, SelectionSet
+from .._sensitive import Attribute, Attributes, PerturbationOptions, intersect
+from .._utils import Array, InvalidParameterError, Table
+from ..metrics import as_criterion
+from ._limits import Aim
+from ._loss import AttributePenalty, Term
+from ._network import Network, likeliest_class
 from ._penalties import Penalty, RunningPenalty, WeightedPenalty
 from ._rate_penalty import RatePenalty
 from ._risk_penalty import RiskPenalty
@@ -51,7 +51,7 @@ def named_attributes(fairness: Any) -> list[Any]:
     """Return the attributes that the parameter `fairness` names."""
     if isinstance(fairness, Mapping):
         return [name for key in fairness for name in as_names(key)]
-    return list(fairness._by) if isinstance(fairness, Criterion) else []
+    return list(fairness.attribute_names) if isinstance(fairness, Criterion) else []
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Terms:
             elif isinstance(penalty, Criterion):
                 objective = Objective.of(_applied_to(penalty, name))
                 aim = Aim(objective, objective.best)
-                measured = objective.criterion._measure(rows, attributes)
+                measured = objective.criterion.measure(rows, attributes)
                 if isinstance(measured, RateMeasurement):
                     self.measurements.append(measured)
                 self._add_criterion(measured, attributes, aim, weight)
@@ -116,7 +116,7 @@ class Terms:
         hidden = []
         for objective, aim in aims.items():
             changed = problem.risk_attributes(objective)
-            if changed and aim.most == 0:
+            if changed and aim.max_unfairness == 0:
                 hidden += [position for a in changed for position in a.positions]
             else:
                 measured = selection.measurements[objective]
@@ -126,7 +126,7 @@ class Terms:
     def warn(self, network: Network) -> None:
         """Warn of what the penalties leave out or guess, for this network."""
         if self.measurements:
-            predicted = decide(network.logits(self.data))[None]
+            predicted = likeliest_class(network.logits(self.data))[None]
             for measured in self.measurements:
                 measured.of(predicted).warn()
 
@@ -146,12 +146,9 @@ class Terms:
         # The attributes are found by X's names, and changed in its numbers.
         numeric = copy(attributes)
         numeric.in_X, numeric.X = attributes.in_X, self.data
-        perturbed, _ = perturb_for(
-            [measured.criterion],
-            numeric,
-            random_state=self.random_state,
-            sample_weight=measured.rows.sample_weight,
-        )
+        options = PerturbationOptions(random_state=self.random_state)
+        weights = measured.rows.sample_weight
+        perturbed, _ = perturb_for([measured.criterion], numeric, options, weights)
         self.terms.append(RiskPenalty(perturbed, aim, weight))
 
 
@@ -187,9 +184,9 @@ def _by_attribute(
         return {name: _as_penalty(penalty) for name, penalty in fairness.items()}
     penalty, given = _as_penalty(fairness), ()
     if isinstance(penalty, Criterion) and not isinstance(penalty, WeightedDifference):
-        if penalty._by or not isinstance(fairness_weight, Mapping):
-            return {getattr(penalty, "by", None): penalty}
-        given = getattr(penalty, "_given", ())
+        if penalty.attribute_names or not isinstance(fairness_weight, Mapping):
+            return {vars(penalty).get("by"): penalty}
+        given = penalty.stratum_names
     return {attribute.name: penalty for attribute in attributes.compared((), given)}
 
 
@@ -226,9 +223,13 @@ def _as_penalty(fairness: Any) -> Criterion | Penalty:
 
 def _applied_to(criterion: Any, name: Any) -> Criterion:
     """Return the criterion on the attribute that it was given for."""
-    if name is None or (criterion._by and criterion._by == as_names(name)):
+    if name is None or (
+        criterion.attribute_names and criterion.attribute_names == as_names(name)
+    ):
         return criterion
-    if criterion._by or not hasattr(criterion, "by"):
+    if criterion.attribute_names or not (
+        criterion.compares_groups or criterion.perturbs
+    ):
         raise InvalidParameterError(
             f"{criterion!r} can't be the penalty of the attribute {name!r}. In a dict "
             "by attribute, leave out by; give Overall alone with one fairness_weight, "

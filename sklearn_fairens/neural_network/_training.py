@@ -7,11 +7,11 @@ from itertools import count
 
 import numpy as np
 
-from .._utils._typing import Array
+from .._utils import Array
 from ._adam import Adam
-from ._limits import Findings, LimitCheck
+from ._limits import LimitCheck, Reached
+from ._loss import TrainingLoss
 from ._network import Network
-from ._objective import Objective
 from ._terms import start_terms
 
 # A loss that ends this many times above its start has diverged, though it is finite.
@@ -33,12 +33,12 @@ class History:
     validation_scores: list[float] = field(default_factory=list)
     converged: bool = False
     best_validation_score: float | None = None
-    findings: Findings | None = None
+    reached: Reached | None = None
 
 
 def train(
     network: Network,
-    objective: Objective,
+    training_loss: TrainingLoss,
     optimizer: Adam,
     rows: Array,
     validation_rows: Array | None,
@@ -54,8 +54,8 @@ def train(
     """Train in place; with validation rows, end on the weights that did best there."""
     # Equal batches: a short last one would give a noisy step.
     n_batches = -(-len(rows) // batch_size)
-    terms = start_terms(objective.terms, -(-len(rows) // n_batches), len(rows))
-    training, history = replace(objective, terms=terms), History()
+    terms = start_terms(training_loss.terms, -(-len(rows) // n_batches), len(rows))
+    training, history = replace(training_loss, terms=terms), History()
     first_loss, batch = None, rows
 
     def run_epoch() -> float:
@@ -65,19 +65,21 @@ def train(
         for batch in np.array_split(order(rows), n_batches):
             batch_loss, batch_penalty, gradient = training.evaluate(network, batch)
             if not math.isfinite(batch_loss):
-                raise _divergence(objective, f"the loss became {batch_loss}")
+                raise _divergence(training_loss, f"the loss became {batch_loss}")
             optimizer.step(gradient)
             first_loss = batch_loss if first_loss is None else first_loss
             loss += batch_loss * len(batch) / len(rows)
             penalty += batch_penalty * len(batch) / len(rows)
         if optimizer.overflowed() or not np.isfinite(network.parameters).all():
-            raise _divergence(objective, "the weights or their gradients overflowed")
+            raise _divergence(
+                training_loss, "the weights or their gradients overflowed"
+            )
         history.losses.append(loss)
         history.penalties.append(penalty)
         line = f"Iteration {len(history.losses)}, loss = {loss:.8f}, "
         line += f"penalty = {penalty:.8f}"
         if validation_rows is not None:
-            loss = _validation_loss(network, objective, validation_rows)
+            loss = _validation_loss(network, training_loss, validation_rows)
             history.validation_scores.append(-loss)
             line += f", validation score = {-loss:.8f}"
         if verbose:
@@ -113,37 +115,44 @@ def train(
     for n_resumptions in count():
         if limits is None:
             break
-        history.findings = limits.measure(network)
+        history.reached = limits.measure(network)
         may_resume = n_resumptions < _MAX_RESUMPTIONS and len(history.losses) < max_iter
-        if not (may_resume and limits.tighten(history.findings)):
+        if not (may_resume and limits.tighten(history.reached)):
             break
         rate = max(optimizer.learning_rate * _RESUMED_RATE, first_rate / 16)
         optimizer.learning_rate = min(rate, first_rate)
         run_until_stalled(_SETTLING_STEPS // 2)
 
-    last_loss, _, _ = replace(objective, terms=[]).evaluate(network, batch)
+    last_loss, _, _ = replace(training_loss, terms=[]).evaluate(network, batch)
     if first_loss is not None and not last_loss < _DIVERGED * (1 + abs(first_loss)):
         raise _divergence(
-            objective, f"the loss rose from {first_loss:.3g} to {last_loss:.3g}"
+            training_loss, f"the loss rose from {first_loss:.3g} to {last_loss:.3g}"
         )
     return history
 
 
-def _validation_loss(network: Network, objective: Objective, rows: Array) -> float:
-    logits = network.logits(objective.X[rows])
-    fresh = replace(objective, terms=start_terms(objective.terms, len(rows), len(rows)))
+def _validation_loss(
+    network: Network, training_loss: TrainingLoss, rows: Array
+) -> float:
+    logits = network.logits(training_loss.X[rows])
+    fresh = replace(
+        training_loss, terms=start_terms(training_loss.terms, len(rows), len(rows))
+    )
     loss, _, gradient = fresh.of_logits(logits, rows)
     loss += fresh.of_alternatives(network, logits, rows, gradient)[0]
     if not np.isfinite(loss):
-        raise _divergence(objective, f"the validation loss became {loss}")
+        raise _divergence(training_loss, f"the validation loss became {loss}")
     return loss
 
 
-def _divergence(objective: Objective, symptom: str) -> ValueError:
-    largest = max(objective.X.max(), -objective.X.min())
-    weight = max((term.weight or 0 for term in objective.terms), default=0)
+def _divergence(training_loss: TrainingLoss, symptom: str) -> ValueError:
+    largest = max(training_loss.X.max(), -training_loss.X.min())
+    weight = max((term.weight or 0 for term in training_loss.terms), default=0)
     # Standardisation copes with any column whose squares don't overflow.
-    if largest > np.sqrt(np.finfo(objective.X.dtype).max) / objective.X.shape[0]:
+    if (
+        largest
+        > np.sqrt(np.finfo(training_loss.X.dtype).max) / training_loss.X.shape[0]
+    ):
         cause = f"X has values as large as {largest:.3g}. Scale it (StandardScaler)."
     elif weight > 1e3:
         cause = f"A fairness_weight of {weight:.3g} is too large. Try one near 1."

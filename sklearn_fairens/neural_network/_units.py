@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
-from .._utils._typing import Array, Table
+from .._utils import Array, Table
 
 # The first weights and the step size suit columns within these bounds, such as dummies,
 # shares and standardised ones. Those are left as they are.

@@ -10,9 +10,7 @@ from scipy.stats import chi2
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 
-from .._utils._sampling import representative_rows
-from .._utils._typing import Array
-from .._utils._validation import warn
+from .._utils import Array, representative_rows, warn
 from ..exceptions import ArgumentWarning
 
 _MAX_ROWS = 20_000

@@ -14,6 +14,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.utils import Tags, check_random_state, gen_batches, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._measurement import Limit, positive_classes
 from .._members import (
     RoutingMixin,
     classes_with,
@@ -22,31 +23,46 @@ from .._members import (
     is_frozen,
     unwrap,
 )
-from .._selection._goal import Constraint, Goal, read_constraints
-from .._selection._problem import LIMIT_CONSTRAINTS, SelectionProblem
-from .._selection._results import warn_of_empty_figures
-from .._selection._training_rows import warn_of_training_rows
-from .._sensitive import as_table, check_unread, restore_columns, take_rows
-from .._utils._migrations import MigratingEstimator
-from .._utils._sklearn import HasMethods, Interval, InvalidParameterError, RealNotInt
-from .._utils._ties import rounded
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import (
+from .._selection import (
+    LIMIT_CONSTRAINTS,
+    Constraint,
+    Goal,
+    SelectionProblem,
+    read_constraints,
+    warn_of_empty_figures,
+    warn_of_training_rows,
+)
+from .._sensitive import (
+    PerturbationOptions,
+    as_table,
+    check_unread,
+    restore_columns,
+    take_rows,
+)
+from .._utils import (
+    Array,
+    Estimator,
+    HasMethods,
+    Interval,
+    InvalidParameterError,
+    MigratingEstimator,
+    RealNotInt,
+    Seed,
+    SensitiveColumns,
+    Table,
     atomic_fit,
     in_words,
+    rounded,
     short_repr,
     user_facing,
 )
-from ..criteria._base import Limit
-from ..criteria._labels import positive_classes
-from ..criteria._risk import DiscriminativeRisk
-from ._cautions import check_score_classes, warn_of_cost_order, warn_of_score_as_proxy
+from ._attribute_use import AttributeUse
 from ._explanation import cut_offs, explain
 from ._fitting import Fitting
-from ._frontier import Rules
+from ._frontier import RuleFinder
 from ._frozen_score import FrozenScore
-from ._roles import Roles
-from ._search import decide
+from ._search import cheapest_class
+from ._warnings import check_score_classes, warn_of_cost_order, warn_of_score_as_proxy
 
 _CHUNK_ROWS = 2**15
 
@@ -279,10 +295,10 @@ class FairDecisionClassifier(
         problem.blind_to(problem.attributes.in_X).selection_set(
             truth, self.classes_, weights, rng
         )
-        roles = Roles.of(problem, self.use_attribute)
+        use = AttributeUse.of(problem, self.use_attribute)
         if isinstance(X, np.ndarray) and not frozen:
-            _refuse_nan_in_array(roles)
-        roles.warn_of_missing()
+            _refuse_nan_in_array(use)
+        use.warn_of_missing()
         if frozen:
             warn_of_cost_order(self.loss, self.estimator, self.classes_)
             model = unwrap(self.estimator)[1]
@@ -290,13 +306,13 @@ class FairDecisionClassifier(
             warn_of_training_rows([self.estimator], X, judged)
 
         self._model_, self._scored_ = Fitting(
-            self, problem, roles, self.classes_, truth, labelled, weights, metadata, rng
+            self, problem, use, self.classes_, truth, labelled, weights, metadata, rng
         ).run()
         self._settings_ = copy(self.loss), self.pos_label, self.confidence
         self.estimators_ = [scores.estimator for scores in self._model_.scores]
         self._hidden_ = self._scored_.hidden_columns()
         self._find_rule(problem.goal.constraints)
-        warn_of_score_as_proxy(self._model_, self._rule_, X, roles.hidden)
+        warn_of_score_as_proxy(self._model_, self._rule_, X, use.hidden)
         if not self.keep_rows:
             self.frontier_ = self._frontier()
             del self._scored_
@@ -353,10 +369,14 @@ class FairDecisionClassifier(
 
     def _holds_blindly(self, constraint: Constraint) -> bool:
         criterion, scored = constraint.objective.criterion, self._scored_
-        if not isinstance(criterion, DiscriminativeRisk):
+        if not criterion.perturbs:
             return False
         in_X = [a for a in scored.attributes if a.positions]
-        changed = scored.resolver().compared(criterion._by) if criterion._by else in_X
+        changed = (
+            scored.resolver().compared(criterion.attribute_names)
+            if criterion.attribute_names
+            else in_X
+        )
         if any(a.positions and a.name not in scored.hidden for a in changed):
             raise ValueError(
                 f"{constraint.label} needs a rule that is blind to the attribute, and "
@@ -364,16 +384,18 @@ class FairDecisionClassifier(
             )
         return True
 
-    def _rules(self, constraints: Sequence[Constraint]) -> Rules:
+    def _rules(self, constraints: Sequence[Constraint]) -> RuleFinder:
         scored, (loss, pos_label, _) = self._scored_, self._settings_
         on_rates = tuple(c for c in constraints if not self._holds_blindly(c))
         goal = Goal(tuple(dict.fromkeys(c.objective for c in on_rates)), on_rates)
-        problem = SelectionProblem(goal, scored.resolver(), loss, pos_label, {})
+        problem = SelectionProblem(
+            goal, scored.resolver(), loss, pos_label, PerturbationOptions()
+        )
         rng = np.random.RandomState(scored.seed)
         whole = problem.selection_set(
             scored.truth, self.classes_, scored.sample_weight, rng
         )
-        return Rules(whole, scored, self._model_.known.n_groups)
+        return RuleFinder(whole, scored, self._model_.known.n_groups)
 
     @cached_property
     def frontier_(self) -> pd.DataFrame:
@@ -474,7 +496,7 @@ class FairDecisionClassifier(
         labels : ndarray of shape (n_samples,)
             Labels from `classes_`.
         """
-        decisions = decide(self._costs(X))
+        decisions = cheapest_class(self._costs(X))
         return self.classes_[decisions]
 
     def _inner_estimators(self) -> list[Estimator]:
@@ -491,9 +513,9 @@ class FairDecisionClassifier(
         return tags
 
 
-def _refuse_nan_in_array(roles: Roles) -> None:
+def _refuse_nan_in_array(use: AttributeUse) -> None:
     """Keep to scikit-learn's contract, that a stray NaN in an array is an error."""
-    for attribute in roles.named:
+    for attribute in use.named:
         if attribute.positions and attribute.missing is not None:
             raise ValueError(
                 f"X is an array with NaN for {in_words(attribute.name)}. If these are "
@@ -504,9 +526,7 @@ def _refuse_nan_in_array(roles: Roles) -> None:
 
 def _check_labels_for(constraints: Sequence[Constraint], labelled: bool) -> None:
     for constraint in constraints:
-        if not labelled and getattr(
-            constraint.objective.criterion, "_reads_labels", False
-        ):
+        if not labelled and constraint.objective.criterion.reads_labels:
             raise ValueError(
                 f"{constraint.label} reads the true labels, and y is None. Pass y, or "
                 "limit only the selection rate."

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from .._utils._typing import Array, Table
-from ._model import JointModel, Membership
-from ._search import decide
+from .._utils import Array, Table
+from ._model import JointModel
+from ._search import Membership, cheapest_class
 
 # Halving [0, 1] this often reaches the last digit.
 _BISECTIONS = 53
@@ -57,7 +57,7 @@ def explain(
         parts["adjusted_score"] = 1 - costs
         frames = {name: pd.DataFrame(p, columns=classes) for name, p in parts.items()}
         table = pd.concat(frames, axis=1)
-        table["decision", ""] = classes[decide(costs)]
+        table["decision", ""] = classes[cheapest_class(costs)]
         return table
 
     shown = model.scores[0].shown_class(positive)
@@ -83,7 +83,7 @@ def explain(
             "adjustment": adjustment,
             "adjusted_score": score + adjustment,
             "cut_off": usual,
-            "decision": classes[decide(costs)],
+            "decision": classes[cheapest_class(costs)],
         }
     )
 

@@ -13,12 +13,10 @@ from .._members import (
     relative_weights,
     seeded_clone,
 )
-from .._selection._groups import RowGroups
-from .._selection._problem import SelectionProblem
-from .._selection._splits import CrossFitting
-from .._selection._splitters import hold_out
+from .._selection import CrossFitting, RowGroups, SelectionProblem, hold_out
 from .._sensitive import Attribute, Attributes, blinded, missing_rows, take_rows
-from .._utils._typing import Array, Estimator, Table
+from .._utils import Array, Estimator, Table, draw_seed
+from ._attribute_use import AttributeUse
 from ._calibration import Calibration, labelled_sample, warn_of_reversed_score
 from ._groups import (
     KnownGroups,
@@ -27,10 +25,10 @@ from ._groups import (
     fit_group_models,
     fit_pooled_group_models,
 )
-from ._model import JointModel, Membership
+from ._model import JointModel
 from ._overfitting import barely_overfit
-from ._roles import Roles
 from ._scores import ScoreModel, stand_ins
+from ._search import Membership
 
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
@@ -76,7 +74,7 @@ class Fitting:
 
     decider: Estimator
     problem: SelectionProblem
-    roles: Roles
+    use: AttributeUse
     classes: Array
     truth: Array
     labelled: bool
@@ -90,9 +88,9 @@ class Fitting:
 
     def run(self) -> tuple[JointModel, ScoredRows]:
         """Fit what is not frozen on each fold, and score the rows."""
-        X, roles, attributes = self.X, self.roles, self.problem.attributes
-        known = KnownGroups.of(X, roles.known)
-        estimated = estimated_groups(roles.estimated, len(self.truth))
+        X, use, attributes = self.X, self.use, self.problem.attributes
+        known = KnownGroups.of(X, use.known)
+        estimated = estimated_groups(use.estimated, len(self.truth))
         _check_size(int(estimated.max()) + 1, len(self.classes), len(self.truth))
         folds, aside = self._split(estimates_groups=bool(estimated.any()))
         rows = np.delete(np.arange(len(self.truth)), aside)
@@ -109,15 +107,15 @@ class Fitting:
         return model, ScoredRows(
             self.truth,
             self.sample_weight,
-            roles.named,
+            use.named,
             list(attributes.features) or [a.name for a in attributes.in_X],
-            [attribute.name for attribute in roles.hidden],
+            [attribute.name for attribute in use.hidden],
             estimated,
             folds,
             selection,
             aside,
             model.predict(take_rows(X, aside)) if len(aside) else None,
-            self.rng.randint(2**31 - 1),
+            draw_seed(self.rng),
             own_scores,
             self.labelled,
         )
@@ -142,13 +140,13 @@ class Fitting:
         return CrossFitting.of(cv, self.X, truth, together, rng, rows, checked), aside
 
     def _blind(self, estimator: Estimator) -> Estimator:
-        estimator, hidden = seeded_clone(estimator, self.rng), self.roles.hidden
+        estimator, hidden = seeded_clone(estimator, self.rng), self.use.hidden
         return blinded(estimator, self.X, hidden) if hidden else estimator
 
     def _score_models(self, folds: CrossFitting, rows: Array) -> list[ScoreModel]:
         X, estimator, weights = self.X, self.decider.estimator, self.sample_weight
         if is_frozen(estimator):
-            values = stand_ins(X, self.roles.hidden, weights)
+            values = stand_ins(X, self.use.hidden, weights)
             scores = [ScoreModel(estimator, self.classes, values)]
         else:
             if estimator is None:
@@ -177,7 +175,7 @@ class Fitting:
             weights, fit = relative_weights(weights), fit_pooled_group_models
             estimator = default_group_estimator(self.X, rows, groups.max() + 1)
         trains = [train for train, _ in folds.splits]
-        if (missing := missing_rows(self.roles.estimated)) is not None:
+        if (missing := missing_rows(self.use.estimated)) is not None:
             trains = [t if missing[t].all() else t[~missing[t]] for t in trains]
         estimator, n_classes = self._blind(estimator), len(self.classes)
         return Parallel(self.decider.n_jobs)(

@@ -7,24 +7,29 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .._selection._certificate import Certifier
-from .._selection._goal import Constraint, Evaluations, Goal, Objective, pareto_indices
-from .._selection._results import report_limits
-from .._selection._set import Result, SelectionSet
-from .._utils._typing import Array
-from .._utils._validation import warn
-from ..criteria._overall import Overall
+from .._selection import (
+    Certifier,
+    Constraint,
+    Evaluations,
+    Goal,
+    Objective,
+    Result,
+    SelectionSet,
+    pareto_indices,
+    report_limits,
+)
+from .._utils import Array, warn
+from ..criteria import Overall
 from ..exceptions import WeakModelWarning
 from ._fitting import ScoredRows
-from ._model import Membership
-from ._search import Candidate, RuleSet, RuleSolver, decide
-from ._ties import warn_of_ties
+from ._search import CandidateRule, Membership, RuleSet, RuleSolver, cheapest_class
+from ._warnings import warn_of_ties
 
 _FRONTIER_POINTS = 12
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleFinder:
     """Finds rules for the goal of `whole`, which is tied to all rows of `scored`."""
 
     whole: SelectionSet
@@ -57,9 +62,9 @@ class Rules:
         return RuleSolver(self.rules if self.scored.own_scores else self.rules.expected)
 
     def _solve(
-        self, ceilings: Mapping[Objective, float], allows_constant: bool
-    ) -> Candidate:
-        found = self.solver.solve(self.whole.goal.aiming_at(ceilings), allows_constant)
+        self, aims: Mapping[Objective, float], allows_constant: bool
+    ) -> CandidateRule:
+        found = self.solver.solve(self.whole.goal.aiming_at(aims), allows_constant)
         return self.rules.evaluate(found.rule)
 
     def within(
@@ -69,7 +74,7 @@ class Rules:
         aside, goal = self.scored.aside, self.whole.goal
         if confidence is not None and aside is not None and goal.constraints:
             return self._certified(constraints, confidence, aside)
-        best = self._solve(goal.ceilings, allows_constant=True)
+        best = self._solve(goal.max_unfairness, allows_constant=True)
         warn_of_ties(self.rules, best, self.solver.unlimited)
         if best.meets(goal) and best.result.evaluations.constant:
             _warn_of_limits_met_by_a_constant(goal, self.solver.unlimited)
@@ -93,8 +98,8 @@ class Rules:
         return certifier.certify(
             constraints,
             # A constant would pass any test of a gap, and end up as the one certified.
-            (self._solve(ceilings, allows_constant=False).rule for ceilings in path),
-            lambda rule: decide(aside.costs(rule))[None, kept],
+            (self._solve(aims, allows_constant=False).rule for aims in path),
+            lambda rule: cheapest_class(aside.costs(rule))[None, kept],
         )
 
     @cached_property
@@ -111,7 +116,12 @@ class Rules:
             return None
         first, result = self._gaps[0], self.rules.evaluate(chosen).result
         unfairness = float(first.unfairness(result.measurements[first].value))
-        return first.label, self.whole.goal.ceilings[first], unfairness, result.loss
+        return (
+            first.label,
+            self.whole.goal.max_unfairness[first],
+            unfairness,
+            result.loss,
+        )
 
     def frontier(self, chosen: Array) -> pd.DataFrame:
         """Tighten all group limits together from none to 0; quotas stay as they are."""
@@ -119,11 +129,11 @@ class Rules:
         ends = self.solver.unlimited.result.evaluations.unfairness
         loosest = dict(zip(goal.objectives, ends, strict=True))
         path = [
-            goal.ceilings
+            goal.max_unfairness
             | {o: o.best + step * (loosest[o] - o.best) for o in self._gaps}
             for step in np.linspace(1, 0, _FRONTIER_POINTS if goal.objectives else 1)
         ]
-        found = [self._solve(ceilings, allows_constant=True) for ceilings in path]
+        found = [self._solve(aims, allows_constant=True) for aims in path]
         found.append(self.rules.evaluate(chosen))
         reached = Evaluations.join(candidate.result.evaluations for candidate in found)
         front = pareto_indices(reached.array, -np.arange(len(found)))
@@ -137,19 +147,19 @@ class Rules:
         return pd.DataFrame(columns)
 
 
-def _warn_of_limits_met_by_a_constant(goal: Goal, unlimited: Candidate) -> None:
+def _warn_of_limits_met_by_a_constant(goal: Goal, unlimited: CandidateRule) -> None:
     """Name what is in the way, unless the rule is constant without limits too."""
     reached = unlimited.result.evaluations
-    for (objective, most), value in zip(
-        goal.ceilings.items(), reached.unfairness, strict=True
+    for (objective, allowed), value in zip(
+        goal.max_unfairness.items(), reached.unfairness, strict=True
     ):
-        if value > most and not reached.constant:
+        if value > allowed and not reached.constant:
             measured = unlimited.result.measurements[objective]
             warn(
                 "The limits are met by giving nearly everybody one decision, as no "
                 f"better rule was found within them. Without limits, {objective.name} "
-                f"is {measured.value:.3g}{measured.obstacle()}. Loosen the limits, "
-                "merge small groups, or use a score with more distinct values.",
+                f"is {measured.value:.3g}{measured.describe_widest_gap()}. Loosen the "
+                "limits, merge small groups, or use a score with more distinct values.",
                 WeakModelWarning,
             )
             return

@@ -9,9 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from .._sensitive import as_array, as_table, column_names, get_column
-from .._utils._migrations import MigratingEstimator
-from .._utils._typing import Array, Table
-from .._utils._validation import nearest_names, short_repr
+from .._utils import Array, MigratingEstimator, Table, nearest_names, short_repr
 
 
 class FrozenScore(ClassifierMixin, MigratingEstimator):

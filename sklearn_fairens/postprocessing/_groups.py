@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
 from .._members import Metadata, default_booster, default_forest, function_step, unwrap
-from .._selection._splits import fit_on_rows
+from .._selection import fit_on_rows
 from .._sensitive import (
     Attribute,
     as_array,
@@ -22,10 +22,7 @@ from .._sensitive import (
     refuse_missing,
     take_rows,
 )
-from .._utils._spelling import match_types
-from .._utils._storing import StoresPlainly
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import in_words, warn
+from .._utils import Array, Estimator, StoresPlainly, Table, in_words, match_types, warn
 from ..exceptions import SensitiveAttributeWarning
 from ._scores import ScoreModel
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from .._utils._typing import Array, Table
+from .._utils import Array, Table
 from ._calibration import Calibration
 from ._groups import KnownGroups
 from ._scores import ScoreModel
+from ._search import Membership
 
 
 @dataclass(frozen=True)
@@ -50,30 +50,3 @@ class JointModel:
         labels = self.label_probabilities(X) if labels is None else labels
         groups = np.mean([self.group_probabilities(fold, X) for fold in folds], axis=0)
         return Membership(known, self.joint(labels, groups, known))
-
-
-@dataclass(frozen=True)
-class Membership:
-    """Each row's known group, and the probability of each estimated group and label."""
-
-    known: Array
-    probabilities: Array
-
-    @property
-    def label_probabilities(self) -> Array:
-        return np.einsum("ngk->nk", self.probabilities)
-
-    def matrix(
-        self, n_known: int, rows: Array | slice = slice(None)
-    ) -> sparse.csr_array:
-        """Return a row of probabilities over known group, estimated group and label."""
-        values = self.probabilities[rows]
-        n_rows, width = len(values), values[0].size
-        columns = self.known[rows, None] * width + np.arange(width)
-        starts = np.arange(n_rows + 1) * width
-        shape = (n_rows, n_known * width)
-        return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape)
-
-    def costs(self, rule: Array) -> Array:
-        """Return each class's expected cost by a rule (known, group, true, class)."""
-        return self.matrix(len(rule)) @ rule.reshape(-1, rule.shape[-1])

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .._selection._splits import CrossFitting
+from .._selection import CrossFitting
 from .._sensitive import take_rows
-from .._utils._sampling import representative_rows
-from .._utils._typing import Array, Table
+from .._utils import Array, Table, representative_rows
 from ._scores import ScoreModel
 
 # By how much, as a share, the squared error may be lower on a model's training rows

@@ -7,20 +7,17 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from .._members import encode, unwrap
-from .._sensitive import (
-    Attribute,
-    fill_columns,
-    intersect,
-    row_values,
-    take_rows,
+from .._sensitive import Attribute, fill_columns, intersect, row_values, take_rows
+from .._utils import (
+    Array,
+    Estimator,
+    StoresPlainly,
+    Table,
+    representative_rows,
+    rounded,
+    warn,
 )
-from .._utils._sampling import representative_rows
-from .._utils._storing import StoresPlainly
-from .._utils._ties import rounded
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
 from ..exceptions import ArgumentWarning
-from ._calibration import Calibration as Calibration  # Released pickles look here.
 from ._frozen_score import FrozenScore
 
 _MAX_STAND_INS = 16

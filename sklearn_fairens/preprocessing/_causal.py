@@ -12,17 +12,27 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._members import is_classifier_instance
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
+    PerturbationOptions,
     as_table,
     attributes_in,
-    perturb,
+    perturb_columns,
+    take_columns,
+    with_floats,
 )
-from .._utils._migrations import MigratingEstimator
-from .._utils._sklearn import HasMethods, validate_params
-from .._utils._typing import Array, Estimator, Seed, SensitiveColumns, Table
-from .._utils._validation import atomic_fit, short_repr
+from .._utils import (
+    Array,
+    Estimator,
+    HasMethods,
+    MigratingEstimator,
+    Seed,
+    SensitiveColumns,
+    Table,
+    atomic_fit,
+    short_repr,
+    validate_params,
+)
 from ._equation import Equation
 from ._graph import descendants, label_of
-from ._writing import take_columns, with_floats
 
 
 class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator):
@@ -181,12 +191,10 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
         check_is_fitted(self)
         X = self._read(X, reset=False)
         residuals = [equation.residuals(X) for equation in self._equations_]
-        perturbed = perturb(
-            X,
-            self._attributes_,
-            max_alternatives=max_alternatives,
-            random_state=random_state,
+        options = PerturbationOptions(
+            "all", max_alternatives, random_state=random_state
         )
+        perturbed = perturb_columns(X, self._attributes_, options)
         copies = []
         for alternative in range(1, perturbed.n_copies):
             copy = perturbed.table(alternative, slice(None))

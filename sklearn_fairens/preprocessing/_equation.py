@@ -11,13 +11,15 @@ from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import StandardScaler
 
 from .._members import unwrap
-from .._sensitive import MAX_DISCRETE_VALUES, Attribute, get_column, is_text
-from .._utils._spelling import match_types
-from .._utils._storing import StoresPlainly
-from .._utils._typing import Array, Estimator, Table
-from .._utils._validation import warn
+from .._sensitive import (
+    MAX_DISCRETE_VALUES,
+    Attribute,
+    get_column,
+    is_text,
+    read_numbers,
+)
+from .._utils import Array, Estimator, StoresPlainly, Table, match_types, warn
 from ..exceptions import WeakModelWarning
-from ..metrics._amounts import read_amounts
 from ._graph import label_of
 
 # Values are rounded to this many bits of the column's largest. Sums of such values are
@@ -62,7 +64,7 @@ class Equation(StoresPlainly):
     def explained(self, X: Table) -> Array:
         """Return what the parents' values predict."""
         predicted = self.estimator.predict(_encode(X, self.levels))
-        return self._rounded(read_amounts(predicted, "The estimator's prediction"))
+        return self._rounded(read_numbers(predicted, "The estimator's prediction"))
 
     def residuals(self, X: Table) -> Array:
         """Return what the parents leave unexplained."""
@@ -113,11 +115,11 @@ def _read_child(X: Table, position: int) -> Array:
             "holds categories, which have no residual. Encode it as numbers, or drop "
             "it from X and from parents."
         )
-    return _read_numbers(X, position)
+    return _numeric_column(X, position)
 
 
-def _read_numbers(X: Table, position: int) -> Array:
-    return read_amounts(get_column(X, position), f"Column {label_of(X, position)!r}")
+def _numeric_column(X: Table, position: int) -> Array:
+    return read_numbers(get_column(X, position), f"Column {label_of(X, position)!r}")
 
 
 def _read_categories(X: Table, position: int) -> Array:
@@ -135,7 +137,7 @@ def _levels(X: Table, position: int, sensitive: bool) -> pd.Index | None:
     if is_text(get_column(X, position)):
         levels: Any = sorted(set(_read_categories(X, position)), key=str)
     else:
-        levels = np.unique(_read_numbers(X, position))
+        levels = np.unique(_numeric_column(X, position))
         # Codes that a scaler has turned into fractions still repeat.
         are_codes = (levels == np.round(levels)).all() or 2 * len(levels) <= X.shape[0]
         if not (sensitive and are_codes and len(levels) <= MAX_DISCRETE_VALUES):
@@ -153,7 +155,7 @@ def _encode(X: Table, levels: dict[int, pd.Index | None]) -> Array:
     columns = []
     for position, known in levels.items():
         if known is None:
-            columns.append(_read_numbers(X, position))
+            columns.append(_numeric_column(X, position))
             continue
         values = _read_categories(X, position)
         own, uniques = pd.factorize(values)

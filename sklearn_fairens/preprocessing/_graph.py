@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._sensitive import column_names
-from .._utils._typing import Table
-from .._utils._validation import nearest_names
+from .._utils import Table, nearest_names
 
 
 def descendants(

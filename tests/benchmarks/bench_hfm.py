@@ -11,7 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
-from sklearn_fairens.metrics._hfm import hfm, hfm_max
+from sklearn_fairens.metrics import hfm
+from sklearn_fairens.metrics._hfm._functions import hfm_max
 from tests.benchmarks.claims import timed as cpu_timed
 from tests.benchmarks.measure import median_times, peak_bytes, show
 from tests.real_data import load

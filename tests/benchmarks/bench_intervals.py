@@ -29,8 +29,8 @@ from sklearn_fairens import (
     POAFPruner,
 )
 from sklearn_fairens.criteria import Difference, DiscriminativeRisk, Overall, Ratio
-from sklearn_fairens.criteria._names import WEIGHTED
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
+from sklearn_fairens.metrics import WEIGHTED
 
 from ..real_data import load, make_encoder
 from .measure import show

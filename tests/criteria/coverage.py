@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from sklearn_fairens._measurement import Predictions, Simulator
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference, Overall, Rate, Ratio
-from sklearn_fairens.criteria._counts import Predictions
 
 from .transcription import RATES
 
@@ -38,21 +38,21 @@ def population(unfairness):
 def measure(criterion, table, weights):
     said, y = table["said"].to_numpy(), table["y"].to_numpy()
     rows = Predictions(y, said[None], np.arange(2), [1], weights)
-    return criterion._measure(
+    return criterion.measure(
         rows, Attributes(None, None, table[["group", "stratum"]], n_rows=len(y))
     )
 
 
 def coverage(criterion, unfairness, n_runs, n_rows=1000):
     """Return the share of 95% intervals that cover, and their mean width."""
-    cells, rng = population(unfairness), np.random.default_rng(0)
+    cells, simulator = population(unfairness), Simulator(0)
     true = measure(criterion, cells, cells["share"].to_numpy()).value
     samples = (
-        cells.sample(n_rows, replace=True, weights="share", random_state=rng)
+        cells.sample(n_rows, replace=True, weights="share", random_state=simulator.rng)
         for _ in range(n_runs)
     )
     lower, upper = np.transpose(
-        [measure(criterion, s, None).interval(0.025, rng) for s in samples]
+        [measure(criterion, s, None).interval(0.025, simulator) for s in samples]
     )
     return np.mean((lower - 1e-12 <= true) & (true <= upper + 1e-12)), np.mean(
         upper - lower

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sklearn_fairens._measurement import Predictions
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference, Ratio
-from sklearn_fairens.criteria._counts import Predictions
 
 CRITERIA = [kind("selection_rate", given="stratum") for kind in (Difference, Ratio)]
 
@@ -36,7 +36,7 @@ class Design:
         stratum, group = np.divmod(cells, self.sizes.shape[1])
         columns = {"group": group, "stratum": stratum}
         rows = Predictions(0 * cells, 0 * cells[None], np.arange(2), [1])
-        measured = criterion._measure(
+        measured = criterion.measure(
             rows, Attributes(None, None, columns, n_rows=len(cells))
         )
         for _ in range(n_runs):

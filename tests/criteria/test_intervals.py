@@ -4,11 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_fairens.criteria._intervals import (
-    Proportions,
-    gap_upper_end,
-    rate_interval,
-)
+from sklearn_fairens._measurement._gap_intervals import gap_upper_end
+from sklearn_fairens._measurement._intervals import Proportions, rate_interval
 from sklearn_fairens.inspection import audit
 
 from .coverage import CRITERIA, coverage
@@ -21,7 +18,7 @@ from .small_cells import designs, simulate
 def test_intervals_cover_and_are_of_use(criterion):
     covered, width = coverage(criterion, 0.25, n_runs=60, n_rows=4000)
     assert covered >= 0.93
-    assert width < 0.6 * criterion._range[1]
+    assert width < 0.6 * criterion.value_range[1]
 
 
 @pytest.mark.parametrize("sizes", [(3, 25), (14, 14)], ids=str)

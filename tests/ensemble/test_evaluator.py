@@ -6,10 +6,9 @@ from numpy.testing import assert_allclose
 
 from sklearn_fairens import POAFPruner
 from sklearn_fairens._members import VoteTable
-from sklearn_fairens._selection._problem import SelectionProblem
+from sklearn_fairens._selection import SelectionProblem
 from sklearn_fairens.criteria import Difference
-from sklearn_fairens.ensemble._search import _additions, _evaluator
-from sklearn_fairens.ensemble._search._evaluator import Evaluator
+from sklearn_fairens.ensemble._search import Evaluator, _additions, _evaluator
 
 N_ROWS, N_MEMBERS = 600, 5
 ROW_WEIGHTS = {

@@ -17,15 +17,16 @@ from sklearn import metrics as sk
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import metrics
+from sklearn_fairens._measurement import _simulation
+from sklearn_fairens._measurement._gap_intervals import gap_interval, worst_gap_interval
+from sklearn_fairens._measurement._intervals import Proportions
 from sklearn_fairens.criteria import (
     Difference,
     DiscriminativeRisk,
     Overall,
     Rate,
     Ratio,
-    _intervals,
 )
-from sklearn_fairens.criteria._many_classes import worst_gap_interval
 from sklearn_fairens.exceptions import (
     LabelWarning,
     SensitiveAttributeWarning,
@@ -43,7 +44,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 @pytest.fixture(autouse=True)
 def few_draws(monkeypatch):
-    monkeypatch.setattr(_intervals, "_MAX_DRAWS", 100)
+    monkeypatch.setattr(_simulation, "_MAX_DRAWS", 100)
 
 
 @pytest.fixture
@@ -338,10 +339,10 @@ def test_ruling_out_classes_leaves_the_interval_as_it_is(ratio, reference):
     for size in 8, 400:
         trials = rng.integers(size // 8 - 1, size, (40, 3)).astype(float)
         hits = rng.binomial(trials.astype(int), rng.uniform(0.2, 0.6, (40, 3)))
-        samples = list(map(_intervals.Proportions, hits.astype(float), trials))
+        samples = list(map(Proportions, hits.astype(float), trials))
         assert_allclose(
             worst_gap_interval(samples, ratio, reference, 0.025),
-            _intervals.gap_interval(samples, ratio, reference, 0.025),
+            gap_interval(samples, ratio, reference, 0.025),
         )
 
 

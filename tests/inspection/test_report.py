@@ -11,9 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import metrics
-from sklearn_fairens.criteria import Difference, Overall, _intervals
-from sklearn_fairens.criteria._intervals import Proportions, gap_interval
-from sklearn_fairens.criteria._rates import RATES
+from sklearn_fairens._measurement import RATES, _simulation
+from sklearn_fairens._measurement._gap_intervals import gap_interval
+from sklearn_fairens._measurement._intervals import Proportions
+from sklearn_fairens.criteria import Difference, Overall
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.inspection import _report, fairness_report
 
@@ -93,7 +94,7 @@ def test_warnings():
 @long_only
 @pytest.mark.parametrize("name", ["fair, five groups", "unfair, a group of 30"])
 def test_intervals_cover_and_the_floor_is_the_fair_mean(name, monkeypatch):
-    monkeypatch.setattr(_intervals, "_MAX_DRAWS", 200)
+    monkeypatch.setattr(_simulation, "_MAX_DRAWS", 200)
     scenario, rng = SCENARIOS[name], np.random.default_rng(0)
     truth = simulation.truth(scenario)
     reports = pd.concat(
@@ -143,7 +144,7 @@ def test_each_limit_covers_at_every_pair_of_rates(name, sizes):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @long_only
 def test_intervals_cover_for_a_continuous_attribute(monkeypatch):
-    monkeypatch.setattr(_intervals, "_MAX_DRAWS", 100)
+    monkeypatch.setattr(_simulation, "_MAX_DRAWS", 100)
     X, y = make_biased_classification(200_000, random_state=0)
     names = [name for name in GROUP_METRICS if "weighted" in name]
     for columns in (["x0", "x1"], ["x0", "x1", "proxy", "age"]):
@@ -273,7 +274,7 @@ def test_criteria_and_an_overall_rate_with_no_attribute():
 
 
 def test_a_row_is_the_same_alone_as_among_others(monkeypatch):
-    monkeypatch.setattr(_intervals, "_MAX_DRAWS", 100)
+    monkeypatch.setattr(_simulation, "_MAX_DRAWS", 100)
     model, X, y = fitted()
     run = partial(fairness_report, model, X, y, sensitive_columns="race")
     together = run(metrics=GROUP_METRICS).set_index("metric")

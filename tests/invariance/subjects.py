@@ -15,7 +15,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklearn_fairens import criteria, metrics
 from sklearn_fairens.datasets import make_biased_classification
-from sklearn_fairens.metrics._scorer import _ON_GROUPS, _ON_MODELS, HFM_FORMS
+from sklearn_fairens.metrics import HFM_FORMS
+from sklearn_fairens.metrics._scorer import _ON_GROUPS, _ON_MODELS
 
 from ..test_contracts import FUNCTIONS, KINDS, make, name_of, numbers, parameters
 

@@ -5,12 +5,15 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import UndefinedMetricWarning
 
-from sklearn_fairens._sensitive import attributes_from
-from sklearn_fairens.criteria._cells import make_cells
-from sklearn_fairens.criteria._counts import Predictions, one_against_rest
-from sklearn_fairens.criteria._labels import encode_labels
-from sklearn_fairens.criteria._names import WEIGHTED
-from sklearn_fairens.criteria._weighted import WeightedMeasurement
+from sklearn_fairens._measurement import (
+    Predictions,
+    WeightedMeasurement,
+    encode_labels,
+    make_cells,
+    one_against_rest,
+)
+from sklearn_fairens._sensitive._resolution import attributes_from
+from sklearn_fairens.metrics import WEIGHTED
 from sklearn_fairens.metrics import weighted_demographic_parity as parity
 from sklearn_fairens.metrics import weighted_disparate_impact as impact
 from sklearn_fairens.metrics import weighted_equalized_odds as odds

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 
-from sklearn_fairens._selection._goal import Objective
-from sklearn_fairens._selection._splits import hold_out
-from sklearn_fairens._sensitive import Attributes, perturb
+from sklearn_fairens._measurement import Predictions, Window
+from sklearn_fairens._selection import Objective, hold_out
+from sklearn_fairens._sensitive import Attributes, PerturbationOptions, perturb_columns
 from sklearn_fairens.criteria import (
     Difference,
     DiscriminativeRisk,
@@ -19,18 +19,16 @@ from sklearn_fairens.criteria import (
     Rate,
     Ratio,
 )
-from sklearn_fairens.criteria._counts import Predictions
-from sklearn_fairens.criteria._on_rates import Window
 from sklearn_fairens.exceptions import (
     ArgumentWarning,
     SmallGroupWarning,
     UnmetLimitWarning,
 )
 from sklearn_fairens.metrics import weighted_demographic_parity
-from sklearn_fairens.neural_network import _fauci, _objective
-from sklearn_fairens.neural_network._aim import Aim
+from sklearn_fairens.neural_network import _fauci, _loss
+from sklearn_fairens.neural_network._limits import Aim
 from sklearn_fairens.neural_network._network import Network, softmax
-from sklearn_fairens.neural_network._rate_penalty import RatePenalty, nearest_level
+from sklearn_fairens.neural_network._rate_penalty import RatePenalty
 from sklearn_fairens.neural_network._risk_penalty import RiskPenalty
 
 from .data import PARITY, make_data, small
@@ -279,7 +277,7 @@ def test_prices_settle_on_the_slope_of_the_criterion(criterion):
     weights = np.random.default_rng(0).uniform(0.5, 1.5, 600)
     weights /= weights.mean()
     predictions = Predictions(labels, labels[None], np.arange(2), [1], weights)
-    measured = criterion._measure(predictions, Attributes(rows, ["region"]))
+    measured = criterion.measure(predictions, Attributes(rows, ["region"]))
     objective = Objective.of(criterion)
     positive = softmax((rows["region"] + rows["skill"]).to_numpy()[:, None])[:, 1]
 
@@ -313,7 +311,7 @@ def test_the_level_is_the_best_of_a_fine_grid():
             return (shares * (rates - np.clip(rates, low, high)) ** 2).sum(axis=-1)
 
         least = cost(np.linspace(-1, 2, 601)[:, None]).min(axis=1, keepdims=True)
-        assert (cost(nearest_level(rates, shares, window)) <= least + 1e-12).all()
+        assert (cost(window.nearest_level(rates, shares)) <= least + 1e-12).all()
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -323,10 +321,10 @@ def test_the_risk_has_the_gradient_of_the_rounded_distance(n_classes):
     sizes = [4, 5, 1 if n_classes == 2 else 3]
     net = Network(sizes, "tanh", values.dtype, np.random.RandomState(0))
     aim = Aim(Objective.of(DiscriminativeRisk()), 0)
-    term = RiskPenalty(perturb(values, [0]), aim, weight=2)
-    objective = _objective.Objective(
-        values, labels, ones, 0 * ones, [term], 0, True, 0.5
+    term = RiskPenalty(
+        perturb_columns(values, [0], PerturbationOptions()), aim, weight=2
     )
+    objective = _loss.TrainingLoss(values, labels, ones, 0 * ones, [term], 0, True, 0.5)
     other = rows.assign(sex=1 - rows["sex"]).to_numpy()
 
     def loss(parameters):

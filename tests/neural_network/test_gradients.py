@@ -8,13 +8,12 @@ from scipy import sparse
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from sklearn_fairens._sensitive import attributes_from
-from sklearn_fairens.criteria._cells import make_cells
-from sklearn_fairens.criteria._names import WEIGHTED
-from sklearn_fairens.metrics import _weighted
+from sklearn_fairens._measurement import make_cells
+from sklearn_fairens._sensitive._resolution import attributes_from
+from sklearn_fairens.metrics import WEIGHTED, _weighted
 from sklearn_fairens.neural_network._adam import Adam
+from sklearn_fairens.neural_network._loss import AttributePenalty, TrainingLoss
 from sklearn_fairens.neural_network._network import ACTIVATIONS, Network, softmax
-from sklearn_fairens.neural_network._objective import AttributePenalty, Objective
 from sklearn_fairens.neural_network._penalties import RunningPenalty, WeightedPenalty
 
 from .data import ATTRIBUTES, IMPACT, ODDS, PARITY, make_data
@@ -127,7 +126,7 @@ def make_objective(name, n_classes, activation, container=np.asarray, decisions=
     rng = np.random.RandomState(0)
     network = Network(sizes, activation, X.dtype, rng)
     network.parameters += rng.normal(scale=0.1, size=len(network.parameters))
-    return network, Objective(X, y, weights, weights, terms, 0.1, decisions, 0.5)
+    return network, TrainingLoss(X, y, weights, weights, terms, 0.1, decisions, 0.5)
 
 
 @each_metric

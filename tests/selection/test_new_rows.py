@@ -25,6 +25,7 @@ from sklearn_fairens import (
     FaUCIClassifier,
     POAFPruner,
 )
+from sklearn_fairens._measurement import Predictions, Repeats, new_rows_interval
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import (
     Difference,
@@ -33,11 +34,9 @@ from sklearn_fairens.criteria import (
     Rate,
     Ratio,
 )
-from sklearn_fairens.criteria._counts import Predictions, Repeats
-from sklearn_fairens.criteria._names import WEIGHTED
-from sklearn_fairens.criteria._new_rows import new_rows_interval
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
+from sklearn_fairens.metrics import WEIGHTED
 
 from ..real_data import load, make_encoder, needs_data
 from ..sizes import sized
@@ -181,7 +180,7 @@ def test_a_stratum_that_lacks_a_group_may_hold_any_gap():
 def measure(criterion, truth, said, groups, weights=None, origins=None):
     repeats = None if origins is None else Repeats(origins, np.zeros(len(origins)))
     rows = Predictions(truth, said[None], np.arange(2), [1], weights, repeats=repeats)
-    return criterion._measure(rows, Attributes(None, None, groups, n_rows=len(truth)))
+    return criterion.measure(rows, Attributes(None, None, groups, n_rows=len(truth)))
 
 
 @pytest.mark.parametrize(

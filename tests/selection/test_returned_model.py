@@ -13,9 +13,7 @@ from sklearn_fairens import (
     FairVotingClassifier,
     POAFPruner,
 )
-from sklearn_fairens._selection._groups import RowGroups
-from sklearn_fairens._selection._problem import SelectionProblem
-from sklearn_fairens._selection._splits import CrossFitting
+from sklearn_fairens._selection import CrossFitting, RowGroups, SelectionProblem
 from sklearn_fairens.criteria import Difference, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning

@@ -18,9 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import FairVotingClassifier, FaUCIClassifier, POAFPruner
-from sklearn_fairens._selection import _splitters
-from sklearn_fairens._selection._groups import RowGroups
-from sklearn_fairens._selection._splits import CrossFitting
+from sklearn_fairens._selection import CrossFitting, RowGroups, _splitters
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.exceptions import UnreliableEstimateWarning

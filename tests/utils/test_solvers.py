@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_fairens import FairDecisionClassifier
-from sklearn_fairens._utils import _roots
+from sklearn_fairens._utils import _numerics
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.ensemble._search import _pairwise
 from sklearn_fairens.postprocessing import _calibration
@@ -58,5 +58,5 @@ def test_prices_that_stop_early_misreport_nothing(monkeypatch, data):
 
 
 def test_a_root(monkeypatch):
-    monkeypatch.setattr(_roots, "brentq", partial(optimize.brentq, maxiter=1))
-    assert _roots.find_root(lambda x: x**3 - 2, 0, 9) == pytest.approx(2 ** (1 / 3))
+    monkeypatch.setattr(_numerics, "brentq", partial(optimize.brentq, maxiter=1))
+    assert _numerics.find_root(lambda x: x**3 - 2, 0, 9) == pytest.approx(2 ** (1 / 3))

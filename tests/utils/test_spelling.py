@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_fairens import FairDecisionClassifier
-from sklearn_fairens._utils._spelling import look_alikes, match_types
+from sklearn_fairens._utils import look_alikes, match_types
 from sklearn_fairens.criteria import Difference, Ratio
 from sklearn_fairens.exceptions import LabelWarning, SensitiveAttributeWarning
 from sklearn_fairens.inspection import audit

@@ -6,9 +6,8 @@ the two differ on half as many rows, half as many measure that just as precisely
 
 import numpy as np
 
-from ..._selection._set import SelectionSet
-from ..._selection._splits import CrossFitting
-from ..._utils._typing import Array
+from ..._selection import CrossFitting, SelectionSet
+from ..._utils import Array
 
 # A little below the unsteadiness of deep trees, 0.2, so that they keep every check row.
 _NEEDS_ALL = 0.16

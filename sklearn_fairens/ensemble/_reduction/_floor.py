@@ -8,12 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._selection._goal import Constraint, Objective
-from ..._selection._set import SelectionSet
+from ..._measurement import RATES, GapMeasurement
+from ..._selection import Constraint, Objective, SelectionSet
 from ..._sensitive import Attributes
-from ...criteria._gaps import GapMeasurement, Ratio
-from ...criteria._overall import Overall
-from ...criteria._rates import RATES
+from ...criteria import Overall
 
 # A floor adds at most this much to the error, however small a group is.
 _HIGHEST_FLOOR = 0.02
@@ -22,7 +20,7 @@ _SELECTED = RATES["selection_rate"]
 
 def with_floor(selection: SelectionSet, attributes: Attributes) -> SelectionSet:
     """Add a least overall selection rate to the goal, if a ratio needs one."""
-    floor = min(_needed(selection), _allowed(selection))
+    floor = min(_needed(selection), _highest(selection))
     if floor <= 0:
         return selection
     criterion, goal = Overall(_SELECTED.name), selection.goal
@@ -32,7 +30,7 @@ def with_floor(selection: SelectionSet, attributes: Attributes) -> SelectionSet:
         objectives=tuple(dict.fromkeys([*goal.objectives, objective])),
         constraints=(*goal.constraints, Constraint(objective, 1 - floor)),
     )
-    added = {objective: criterion._measure(selection.rows, attributes)}
+    added = {objective: criterion.measure(selection.rows, attributes)}
     return replace(
         selection, goal=goal, measurements={**selection.measurements, **added}
     )
@@ -45,28 +43,28 @@ def _needed(selection: SelectionSet) -> float:
     smallest group.
     """
     needed = 0.0
-    for objective, most in selection.goal.ceilings.items():
+    for objective, allowed in selection.goal.max_unfairness.items():
         measured = selection.measurements[objective]
         if (
             isinstance(measured, GapMeasurement)
-            and isinstance(measured.criterion, Ratio)
-            and _SELECTED in measured.criterion._rates
-            and most < 1
+            and measured.criterion.is_ratio
+            and _SELECTED in measured.criterion.rates
+            and allowed < 1
         ):
             kept = measured.groups.kept
             smallest = np.bincount(measured.cells % len(kept))[kept].min()
-            needed = max(needed, 2 / (smallest * most**2) if most else np.inf)
+            needed = max(needed, 2 / (smallest * allowed**2) if allowed else np.inf)
     return needed
 
 
-def _allowed(selection: SelectionSet) -> float:
+def _highest(selection: SelectionSet) -> float:
     """Return the highest floor that stays clear of the limits that were given."""
-    allowed = _HIGHEST_FLOOR if len(selection.rows.positives) == 1 else 0.0
-    for objective, most in selection.goal.ceilings.items():
+    highest = _HIGHEST_FLOOR if len(selection.rows.positives) == 1 else 0.0
+    for objective, allowed in selection.goal.max_unfairness.items():
         if not isinstance(objective.criterion, Overall):
             continue
-        if objective.criterion._rates != [_SELECTED]:
+        if objective.criterion.rates != [_SELECTED]:
             return 0.0  # A limit on precision, say, may need fewer than any floor.
         if not objective.higher_is_better:
-            allowed = min(allowed, most / 2)
-    return allowed
+            highest = min(highest, allowed / 2)
+    return highest

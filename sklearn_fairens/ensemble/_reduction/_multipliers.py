@@ -9,14 +9,13 @@ mistake. So a rate r answers in proportion to r (1 - r) over that cost, and step
 are measured so suit a rate of 0.3% as well as one of 30%.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.special import logit
 
-from ..._utils._roots import find_root
-from ..._utils._typing import Array
-from ...criteria._counts import divide
-from ...criteria._on_rates import RateMeasurement, Window
-from ...criteria._rates import Rate
+from ..._measurement import Rate, RateMeasurement, Window
+from ..._utils import Array, divide, find_root
 
 # A rate's log-odds are expected to move by this much for a price of one mistake. It
 # is about 2 for a model that sees the groups, and 1 or less for one that does not.
@@ -49,7 +48,7 @@ class OverallPrice:
         self, measured: RateMeasurement, bound: float, at_least: bool, mistakes: Array
     ) -> Array:
         """Move the price after a member, and return costs (true, predicted)."""
-        (rate,), unit = measured.criterion._rates, _units(measured, mistakes).min()
+        (rate,), unit = measured.criterion.rates, _units(measured, mistakes).min()
         # An undefined rate gives no direction.
         value = np.nan_to_num(measured.value, nan=bound)
         # Half a row more on each side keeps the log-odds of 0 and 1 finite.
@@ -88,7 +87,7 @@ class GroupPrices:
         self, measured: RateMeasurement, bound: float, at_least: bool, mistakes: Array
     ) -> Array:
         """Move the prices after a member, and return costs (cell, true, predicted)."""
-        linear, named = measured.linearize(), measured.criterion._rates
+        linear, named = measured.linearize(), measured.criterion.rates
         shape = linear.rates.shape
         rates = linear.rates.reshape(-1, shape[-1])
         shares = np.maximum(linear.shares.reshape(rates.shape), 1e-9)
@@ -148,13 +147,13 @@ class GroupPrices:
 
 def _scale(rate: Rate) -> float:
     """Return the rate's unit: 1 for a share, and for a cost that of its worst case."""
-    above, below = rate._factors
+    above, below = rate.factors
     return np.abs(above).max() / below.max()
 
 
 def _place(rate: Rate, values: Array) -> Array:
     """Return where values lie in the rate's range, from 0 to 1."""
-    lowest, highest = rate._range
+    lowest, highest = rate.value_range
     above = values - lowest
     if np.isinf(highest):
         return above / (above + _scale(rate))
@@ -184,8 +183,8 @@ def _reach(prices: Array) -> Array:
 def _units(measured: RateMeasurement, mistakes: Array) -> Array:
     """Return the prices (rate, class) that match the cheapest mistake they act on."""
     units = []
-    for rate in measured.criterion._rates:
-        cheapest = mistakes[:, rate._factors.any(axis=(0, 2))].min(axis=1)
+    for rate in measured.criterion.rates:
+        cheapest = mistakes[:, rate.factors.any(axis=(0, 2))].min(axis=1)
         units.append(np.where(cheapest > 0, cheapest, 1) / _scale(rate))
     return np.array(units)
 
@@ -193,9 +192,7 @@ def _units(measured: RateMeasurement, mistakes: Array) -> Array:
 def _outside(values: Array, window: Window, weights: Array) -> Array:
     """Return how far values stick out of the window that leaves them in balance."""
 
-    def overhang(level: float) -> Array:
-        low = window.low_slope * level + window.low
-        return values - np.clip(values, low, window.high_slope * level + window.high)
+    overhang = partial(window.excess, values)
 
     def pull(level: float) -> float:
         over = overhang(level)

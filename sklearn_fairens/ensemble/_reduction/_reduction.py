@@ -6,21 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._members import (
-    Metadata,
-    committee_of,
-    encode,
-    member_labels,
-    member_outputs,
-)
-from ..._selection._goal import Objective
-from ..._selection._set import Result, SelectionSet
-from ..._selection._splits import CrossFitting
-from ..._utils._sampling import representative_rows
-from ..._utils._typing import Array, Estimator, Table
-from ...criteria._on_rates import RateMeasurement
+from ..._measurement import RateMeasurement
+from ..._members import Metadata, committee_of, encode, member_labels, member_outputs
+from ..._selection import CrossFitting, Objective, Result, SelectionSet
+from ..._utils import Array, Estimator, Table, representative_rows
 from ._check_rows import with_needed_checks
-from ._steering import Steering
+from ._costs import MemberCosts
 
 # Costs that change by less than this share of their mean give the same member again.
 _SETTLED = 0.001
@@ -58,13 +49,13 @@ class CostSensitiveReduction:
         self,
         estimator: Estimator,
         max_iter: int,
-        aims: Callable[[Result], dict[Objective, float]],
+        aims_after: Callable[[Result], dict[Objective, float]],
     ) -> Iterator[FoldModels]:
         """Yield the plain estimator, then others, until enough meet the limits.
 
-        `aims` gives the ceilings to steer for, from the latest member's result.
+        `aims_after` gives the unfairness to aim at, from the latest member's result.
         """
-        steering, reached = Steering(self.selection), False
+        member_costs, reached = MemberCosts(self.selection), False
         on_rates = {
             objective: measured
             for objective, measured in self.selection.measurements.items()
@@ -73,18 +64,17 @@ class CostSensitiveReduction:
         # More groups need more members for the vote to balance them.
         enough = 2 + max((len(m.groups.levels) for m in on_rates.values()), default=0)
         for n_fitted in range(1, max_iter + 1):
-            costs = steering.costs
+            costs = member_costs.costs
             yield (member := self._fit(estimator, costs))
             result = member.result
-            ceilings = self.selection.goal.ceilings | aims(result)
+            aims = self.selection.goal.max_unfairness | aims_after(result)
             reached |= all(
-                o.oriented(result.measurements[o].value) <= ceilings[o]
-                for o in on_rates
+                o.oriented(result.measurements[o].value) <= aims[o] for o in on_rates
             )
-            steering.update(result, ceilings)
-            change = np.ptp(steering.costs - costs, axis=1).max()
+            member_costs.update(result, aims)
+            change = np.ptp(member_costs.costs - costs, axis=1).max()
             settled = change < _SETTLED * np.ptp(costs, axis=1).mean()
-            best = steering.costs.argmin(axis=1)
+            best = member_costs.costs.argmin(axis=1)
             one_class = any(np.ptp(best[train]) == 0 for train, _ in self.folds.splits)
             if (reached and n_fitted >= enough) or settled or one_class:
                 return

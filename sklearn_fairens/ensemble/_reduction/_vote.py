@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..._members import Committee, committee_of, member_outputs, vote_labels
-from ..._selection._certificate import Certifier
-from ..._selection._goal import Constraint, Evaluations, Goal
-from ..._selection._set import Result
-from ..._utils._typing import Array
-from .._search._weights import best_weights, weight_front
+from ..._selection import Certifier, Constraint, Evaluations, Goal, Result
+from ..._utils import Array
+from .._search import best_weights, weight_front
 from ._reduction import CostSensitiveReduction, FoldModels
 
 
@@ -55,7 +53,7 @@ class MemberVote:
         selection = self.reduction.held_out
         inner = selection.goal.aiming_at(self.members[-1].result.inner_ceilings(rng))
         weights, front = self._front(inner, rng)
-        fallback = selection.goal.aiming_at(stated.ceilings)
+        fallback = selection.goal.aiming_at(stated.max_unfairness)
         shares = best_weights(weights, front, inner, selection.goal, fallback)
         predicted = vote_labels(self.outputs, shares, len(selection.rows.classes))
         return shares, selection.measure(predicted), front

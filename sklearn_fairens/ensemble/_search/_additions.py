@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._members import WORD, pack, pack_labels, unpack, unpack_labels
-from ..._utils._typing import Array
+from ..._utils import Array
 from ._layout import Layout
 
 _WEIGHT_UNITS = 2**30

@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs, parallel_config
 
+from ..._measurement import BlockCounts
 from ..._members import WORD, ProbabilityTable, VoteTable, pack_labels, unpack_labels
-from ..._selection._goal import Evaluations, Objective
-from ..._selection._loss import MeanCost
-from ..._selection._set import SelectionSet
-from ..._utils._typing import Array
-from ...criteria._counts import BlockCounts
+from ..._selection import Evaluations, MeanCost, Objective, SelectionSet
+from ..._utils import Array
 from ._additions import ALL, HardAdditions, ManyClassAdditions, SoftAdditions
 from ._layout import Layout
 

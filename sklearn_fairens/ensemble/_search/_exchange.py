@@ -6,10 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..._selection._goal import Evaluations, Goal, pareto_indices
-from ..._utils._progress import tracked
-from ..._utils._ties import TOLERANCE
-from ..._utils._typing import Array
+from ..._selection import Evaluations, Goal, pareto_indices
+from ..._utils import TOLERANCE, Array, tracked
 
 Vote: TypeAlias = tuple[int, ...]
 Cost: TypeAlias = Callable[[Evaluations], Array]

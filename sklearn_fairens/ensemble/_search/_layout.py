@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..._members import WORD, unpack
-from ..._utils._typing import Array
+from ..._utils import Array
 
 _BITS_OF_BYTES = unpack(np.arange(256, dtype=np.uint8)[:, None]).T.astype(float)
 

@@ -6,16 +6,11 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._measurement import as_limits
 from ..._members import ProbabilityTable, VoteTable
-from ..._selection._goal import as_limits
-from ..._selection._loss import is_error
-from ..._selection._set import SelectionSet
-from ..._utils._sklearn import InvalidParameterError
-from ..._utils._ties import rounded
-from ..._utils._typing import Array, Estimator
-from ..._utils._validation import warn
-from ...criteria._names import as_criterion
-from ...criteria._risk import DiscriminativeRisk
+from ..._selection import SelectionSet, is_error
+from ..._utils import Array, Estimator, InvalidParameterError, rounded, warn
+from ...metrics import as_criterion
 
 # As a share of the largest loss: less than one row in a million.
 _CLOSE_ENOUGH = 1e-6
@@ -77,7 +72,7 @@ def check_pairwise(estimator: Estimator, setting: str, cure: str) -> None:
         as_limits(estimator.limits)
         or estimator.max_unfairness not in (None, {})
         or not is_error(estimator.loss)
-        or not isinstance(as_criterion(estimator.fairness), DiscriminativeRisk)
+        or not as_criterion(estimator.fairness).perturbs
     ):
         raise InvalidParameterError(
             f"{setting} scores members by their errors and shared flips, so it takes "

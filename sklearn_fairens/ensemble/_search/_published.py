@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._selection._goal import Evaluations
-from ..._utils._progress import tracked
-from ..._utils._ties import rounded
+from ..._selection import Evaluations
+from ..._utils import rounded, tracked
 from ._exchange import Vote
 
 

@@ -3,10 +3,8 @@
 import numpy as np
 
 from ..._members import VoteTable
-from ..._selection._goal import Evaluations, Goal
-from ..._selection._set import SelectionSet
-from ..._utils._ties import first_least
-from ..._utils._typing import Array
+from ..._selection import Evaluations, Goal, SelectionSet
+from ..._utils import Array, first_least
 from ._evaluator import Evaluator, thread_mapper
 from ._exchange import exchange_search
 

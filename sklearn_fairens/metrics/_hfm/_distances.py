@@ -9,27 +9,32 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import block_diag
 
+from ..._measurement import refuse_identifier
 from ..._sensitive import (
     Attribute,
     as_table,
     column_names,
+    columns_named_like,
     locate_columns,
     read_attributes,
 )
-from ..._utils._progress import Progress
-from ..._utils._typing import Array, Seed, SensitiveColumns, Table
-from ...criteria._groups import refuse_identifier
-from ._copies import namesakes, warn_of_copy
-from ._metric import Metric, read_metric
-from ._neighbors._cases import Cases, collect_cases
-from ._neighbors._duplicates import number_points
-from ._neighbors._exact import exact_averages
-from ._neighbors._maximum import largest_distances
-from ._neighbors._nearby import search_nearby
-from ._neighbors._projection import draw_vectors, label_coordinates, projected_distances
-from ._neighbors._sampled import sampled_averages
-from ._points import Points
-from ._reading import read_dense_points, read_points
+from ..._utils import Array, Progress, Seed, SensitiveColumns, Table, draw_seed
+from ._neighbors import (
+    DistinctRows,
+    OtherMetric,
+    Points,
+    distinct_rows,
+    draw_vectors,
+    exact_averages,
+    label_coordinates,
+    largest_distances,
+    number_points,
+    projected_distances,
+    read_metric,
+    sampled_averages,
+    search_nearby,
+)
+from ._reading import read_dense_points, read_points, warn_of_copy
 from ._targets import Targets, read_targets
 
 # "auto" is exact up to this many pairs times their cost: a few seconds on one core.
@@ -61,7 +66,7 @@ def combine(parts: Sequence[Distances]) -> Distances:
     )
 
 
-def measure(
+def measure_distances(
     X: Any,
     given: Sequence[Any],
     forms: Sequence[str],
@@ -125,9 +130,11 @@ def measure(
                 parts.append(Distances(*found, np.full((len(labels),) * 2, np.nan)))
         else:
             for points, numbers in zip(spaces, point_numbers, strict=True):
-                cases = collect_cases(points, numbers, groups, labels, other_metric)
-                parts.append(_search(cases, method, forms, sample_size, rng, progress))
-                del cases
+                distinct = distinct_rows(points, numbers, groups, labels, other_metric)
+                parts.append(
+                    _search(distinct, method, forms, sample_size, rng, progress)
+                )
+                del distinct
         distances[attribute.name] = _join_labelings(parts)
     return method, distances
 
@@ -136,7 +143,7 @@ def _left_out(
     X: Table, sensitive_columns: SensitiveColumns | None, attributes: list[Attribute]
 ) -> set[int]:
     located = {} if sensitive_columns is None else locate_columns(X, sensitive_columns)
-    twins = namesakes(X, attributes)
+    twins = columns_named_like(X, attributes)
     return {position for positions in located.values() for position in positions} | {
         position for position, name in enumerate(column_names(X) or []) if name in twins
     }
@@ -173,29 +180,31 @@ def _join_labelings(parts: Sequence[Distances]) -> Distances:
 
 
 def _search(
-    cases: Cases,
+    distinct: DistinctRows,
     method: str,
     forms: Sequence[str],
     sample_size: int | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Distances:
-    n_labelings = len(cases.labels)
+    n_labelings = len(distinct.labels)
     maxima, averages = np.full((2, n_labelings), np.nan)
     covariance = np.zeros((n_labelings, n_labelings))
     if method == "exact" and "avg" in forms:
-        averages = exact_averages(cases, progress)
-        return Distances(np.sqrt(cases.nearest.max(axis=1)), averages, covariance)
-    search_nearby(cases, rng, progress)
+        averages = exact_averages(distinct, progress)
+        return Distances(np.sqrt(distinct.nearest.max(axis=1)), averages, covariance)
+    search_nearby(distinct, rng, progress)
     # The average comes first, so that its draws don't depend on the maximum's.
     if "avg" in forms:
-        averages, covariance = sampled_averages(cases, sample_size, rng, progress)
+        averages, covariance = sampled_averages(distinct, sample_size, rng, progress)
     if "max" in forms:
-        maxima = largest_distances(cases, rng, progress)
+        maxima = largest_distances(distinct, rng, progress)
     return Distances(maxima, averages, covariance)
 
 
-def _choose_method(points: Points, point_numbers: Array, metric: Metric | None) -> str:
+def _choose_method(
+    points: Points, point_numbers: Array, metric: OtherMetric | None
+) -> str:
     # Predictions and groups play no part, so all models on one X get the same method.
     n_distinct = int(np.count_nonzero(point_numbers == np.arange(len(points))))
     work = n_distinct**2 * (points.row_size + _PAIR_OVERHEAD)
@@ -222,5 +231,5 @@ def _check_discrete(attribute: Attribute) -> None:
 
 def _generators(random_state: Seed, count: int) -> list[np.random.Generator]:
     if isinstance(random_state, np.random.RandomState):
-        random_state = int(random_state.randint(2**31 - 1))
+        random_state = draw_seed(random_state)
     return np.random.default_rng(random_state).spawn(count)

@@ -1,18 +1,26 @@
 """The harmonic fairness measure and the set distance under it."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Integral
 from typing import Any
 
-from ..._utils._sklearn import Interval, StrOptions, validate_params
-from ..._utils._typing import Seed, SensitiveColumns
-from ..._utils._validation import user_facing
-from ._distances import combine, measure
-from ._metric import METRIC_NAMES
+from ..._utils import (
+    Interval,
+    Seed,
+    SensitiveColumns,
+    StrOptions,
+    user_facing,
+    validate_params,
+)
+from ._distances import combine, measure_distances
+from ._neighbors import METRIC_NAMES
 from ._results import (
     HFMResult,
     SetDistanceResult,
     hfm_result,
+    log_ratio,
+    quotient,
     set_distance_result,
     warn_of_zero,
 )
@@ -153,7 +161,7 @@ def hfm(
     >>> result.ratio, round(result.max, 3), result.method
     (0.25, 0.223, 'exact')
     """
-    method, distances = measure(
+    method, distances = measure_distances(
         X,
         (y_true, y_pred),
         ("max", "avg"),
@@ -248,7 +256,7 @@ def set_distance(
     >>> result.max, result.avg
     (3.0, 1.0)
     """
-    method, distances = measure(
+    method, distances = measure_distances(
         X,
         () if y is None else (y,),
         ("max", "avg"),
@@ -270,3 +278,58 @@ def set_distance(
         name: set_distance_result(part, method, {}) for name, part in distances.items()
     }
     return set_distance_result(combine(list(distances.values())), method, per_attribute)
+
+
+@user_facing
+@validate_options
+def hfm_form(
+    form: str,
+    X: Any,
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_columns: SensitiveColumns | None = None,
+    sensitive_features: Any = None,
+    method: str = "auto",
+    scale: str | None = "minmax",
+    metric: str | Callable[..., float] = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    target_type: str = "auto",
+    sample_size: int | None = None,
+    projection: str = "orthogonal",
+    n_repeats: int = 25,
+    n_neighbors: int = 11,
+    random_state: Seed = 0,
+    verbose: int = 0,
+) -> float:
+    """Return the field `form` of what `hfm` returns for the same arguments."""
+    needed = "avg" if form == "avg" else "max"
+    _, by_attribute = measure_distances(
+        X,
+        (y_true, y_pred),
+        (needed,),
+        sensitive_columns=sensitive_columns,
+        sensitive_features=sensitive_features,
+        method=method,
+        scale=scale,
+        metric=metric,
+        metric_params=metric_params,
+        target_type=target_type,
+        sample_size=sample_size,
+        projection=projection,
+        n_repeats=n_repeats,
+        n_neighbors=n_neighbors,
+        random_state=random_state,
+        verbose=verbose,
+    )
+    distances = getattr(combine(list(by_attribute.values())), needed)
+    # A model distance of 0 gives a ratio of -1, which is finite.
+    if form != "ratio" or distances[0] == 0:
+        warn_of_zero(distances, "these attributes")
+    return quotient(distances) - 1 if form == "ratio" else log_ratio(distances)
+
+
+hfm_max = partial(hfm_form, "max")
+hfm_avg = partial(hfm_form, "avg")
+hfm_ratio = partial(hfm_form, "ratio")
+HFM_FORMS = {"hfm_max": hfm_max, "hfm_avg": hfm_avg, "hfm_ratio": hfm_ratio}

@@ -8,14 +8,16 @@ import pandas as pd
 from scipy import sparse
 from sklearn import get_config
 
-from ..._sensitive import column_names, get_column, is_text
-from ..._utils._typing import Array, Table
-from ._blocks import rows_per_block, slices
-from ._points import Points
+from ..._sensitive import Attribute, column_names, get_column, is_text, take_rows
+from ..._utils import Array, Table, warn
+from ...exceptions import SensitiveAttributeWarning
+from ._neighbors import Points, rows_per_block, slices
 
 # The squares of larger differences could overflow.
 MAX_RANGE = 1e150
 _MAX_EXACT_INTEGER = 2**53
+# Nearly every column is ruled out by its first rows, at no cost on a large X.
+_HEAD = slice(1000)
 
 
 def read_points(X: Table, left_out: Collection[int], scale: str | None) -> Points:
@@ -38,7 +40,7 @@ def read_points(X: Table, left_out: Collection[int], scale: str | None) -> Point
             text.append(_read_text(name, column))
         else:
             names.append(name)
-            numeric.append(_read_numbers(name, column))
+            numeric.append(_numeric_column(name, column))
 
     numbers = _stack(numeric, X.shape[0])
     ranges = _check_ranges(names, numbers.min(axis=0), numbers.max(axis=0))
@@ -94,7 +96,7 @@ def _read_text(name: Any, column: Any) -> Array:
     return codes.astype(np.min_scalar_type(len(levels)))
 
 
-def _read_numbers(name: Any, column: Any) -> Array:
+def _numeric_column(name: Any, column: Any) -> Array:
     values = np.asarray(column)
     if values.dtype.kind == "O":
         if pd.isna(values).any():
@@ -183,3 +185,31 @@ def _unreadable_error(name: Any, column: Any) -> ValueError:
         f"Column {name!r} of X (dtype {column.dtype}) holds neither real numbers "
         "alone nor text alone. Convert it to one of those, or drop it."
     )
+
+
+def warn_of_copy(X: Table, attribute: Attribute, left_out: set[int]) -> None:
+    """Warn of a column of a dense X that differs between the groups and not within."""
+    if attribute.positions or sparse.issparse(X):
+        return
+    for position, name in enumerate(column_names(X) or range(X.shape[1])):
+        column = get_column(X, position)
+        if (
+            position not in left_out
+            and _count_values(take_rows(column, _HEAD), attribute.codes[_HEAD])
+            and _count_values(column, attribute.codes) > 1
+        ):
+            warn(
+                f"Column {name!r} of X only repeats the sensitive attribute "
+                f"{attribute.name!r}. It keeps the groups apart, which shrinks HFM "
+                "towards 0. Name it in sensitive_columns, to leave it out.",
+                SensitiveAttributeWarning,
+            )
+            return
+
+
+def _count_values(column: Any, groups: Array) -> int:
+    """Return the number of distinct values, or 0 if a group has more than one."""
+    codes, values = pd.factorize(np.asarray(column))
+    of_group = np.empty(groups.max() + 1, dtype=codes.dtype)
+    of_group[groups] = codes
+    return len(values) if (of_group[groups] == codes).all() else 0

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._utils._typing import Array
-from ..._utils._validation import warn
+from ..._utils import Array, warn
 from ...exceptions import UndefinedRateWarning
 from ._distances import Distances
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._sensitive import as_column
-from ..._utils._typing import Array
-from ...criteria._labels import check_lengths, encode_labels, factorize_labels
-from .._amounts import read_amounts
+from ..._measurement import check_lengths, encode_labels, factorize_labels
+from ..._sensitive import as_column, read_numbers
+from ..._utils import Array
 from ._reading import MAX_RANGE
 
 
@@ -27,7 +26,7 @@ def read_targets(given: Sequence[Any], target_type: str, scale: str | None) -> T
     if target_type == "continuous" or (
         target_type == "auto" and _has_fractions(given[0])
     ):
-        return Targets(_read_amounts(given, scale), continuous=True)
+        return Targets(_read_continuous(given, scale), continuous=True)
     if any(map(_has_fractions, given)):
         raise ValueError(
             "The labels hold continuous values, such as probabilities, where classes "
@@ -51,9 +50,9 @@ def _has_fractions(y: Any) -> bool:
     return bool((numbers != np.round(numbers)).any())
 
 
-def _read_amounts(given: Sequence[Any], scale: str | None) -> Array:
+def _read_continuous(given: Sequence[Any], scale: str | None) -> Array:
     names = ("y_true", "y_pred") if len(given) == 2 else ("y",)
-    columns = [read_amounts(y, name) for y, name in zip(given, names, strict=True)]
+    columns = [read_numbers(y, name) for y, name in zip(given, names, strict=True)]
     check_lengths(len(columns[0]), len(columns[-1]))
     amounts = np.array(columns)
     with np.errstate(over="ignore", invalid="ignore"):

@@ -15,11 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._selection._goal import Goal
-from ..._utils._ties import TOLERANCE, rounded
-from ..._utils._typing import Array
+from ..._selection import Goal
+from ..._utils import TOLERANCE, Array, rounded
 from ._line import TIE
-from ._rules import Candidate, RuleSet, best_of
+from ._rules import CandidateRule, RuleSet, best_of
 from ._windows import FAR, SLACK, RateWindow, rate_windows
 
 # These cap the search at about the time of one fit of a booster.
@@ -164,8 +163,8 @@ class CutOffSearch:
         )
 
     def improve(
-        self, best: Candidate, enough: float = -np.inf
-    ) -> tuple[Candidate, bool]:
+        self, best: CandidateRule, enough: float = -np.inf
+    ) -> tuple[CandidateRule, bool]:
         """Return a better rule if one is found, and if it is surely the best to a row.
 
         The search stops at a loss of `enough`.
@@ -191,7 +190,7 @@ class CutOffSearch:
         )
 
     def _search(
-        self, goal: Goal, costs: Array, best: Candidate
+        self, goal: Goal, costs: Array, best: CandidateRule
     ) -> tuple[Array | None, bool]:
         """Do as `improve`, for the `costs` of selecting a row of each true class."""
         rules, cut_offs = self.rules, self.cut_offs

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._selection._goal import Goal
-from ..._utils._ties import TOLERANCE, first_least
-from ..._utils._typing import Array
-from ._rules import Candidate, RuleSet, best_of
+from ..._selection import Goal
+from ..._utils import TOLERANCE, Array, first_least
+from ._rules import CandidateRule, RuleSet, best_of
 
-# Rows whose costs are closer than this count as tied, as `decide` might not part them.
+# Rows whose costs are closer than this count as tied, as rounding might not part them.
 TIE = 10 * TOLERANCE
 # The counts that are held at once; so few stay in the processor's cache.
 _BATCH_COUNTS = 2**15
@@ -58,11 +57,11 @@ class Changes:
 def best_on_line(
     rules: RuleSet,
     goal: Goal,
-    start: Candidate,
+    start: CandidateRule,
     direction: Array,
     max_changes: int | None = None,
-    incumbent: Candidate | None = None,
-) -> Candidate:
+    incumbent: CandidateRule | None = None,
+) -> CandidateRule:
     """Return the best rule on the line, either way, if it beats the `incumbent`.
 
     Of equally good rules, the nearest to `start` wins.

@@ -7,10 +7,10 @@ inside any limit that is still missed. Exact searches along lines take the last 
 
 import numpy as np
 
-from ..._selection._goal import Goal, Objective
-from ..._utils._typing import Array
+from ..._selection import Goal, Objective
+from ..._utils import Array
 from ._line import best_on_line
-from ._rules import Candidate, RuleSet, best_of
+from ._rules import CandidateRule, RuleSet, best_of
 from ._smooth_problem import LeastShare, SmoothProblem, is_at_reach
 from ._soft_counts import SoftCounts, temperature_for
 
@@ -46,10 +46,12 @@ def check_size(rules: RuleSet) -> None:
 
 
 def best_prices(
-    rules: RuleSet, goal: Goal, start: Candidate, least: LeastShare | None = None
-) -> Candidate:
+    rules: RuleSet, goal: Goal, start: CandidateRule, least: LeastShare | None = None
+) -> CandidateRule:
     """Return the best priced rule that is found from `start`."""
-    aims = limits = {o: most for o, most in goal.ceilings.items() if np.isfinite(most)}
+    aims = limits = {
+        o: allowed for o, allowed in goal.max_unfairness.items() if np.isfinite(allowed)
+    }
     at, temperature = _cool(rules, limits, start, least)
     best, good = start, goal.loss_cost(at.result.loss) + _OVER_SMOOTH
     for _ in range(_MAX_ANCHORED_ROUNDS):
@@ -73,9 +75,9 @@ def best_prices(
 def _cool(
     rules: RuleSet,
     aims: dict[Objective, float],
-    at: Candidate,
+    at: CandidateRule,
     least: LeastShare | None,
-) -> tuple[Candidate, float]:
+) -> tuple[CandidateRule, float]:
     """Solve the smooth problem at falling temperatures; return the next one too."""
     at_first, at_last = _near_rows(rules, at)
     temperature = temperature_for(rules.costs(at.rule), at_first)
@@ -95,7 +97,7 @@ def _cool(
     return at, temperature
 
 
-def _near_rows(rules: RuleSet, start: Candidate) -> Array:
+def _near_rows(rules: RuleSet, start: CandidateRule) -> Array:
     """Return how many rows are split among the classes at first, and at last."""
     n_rows = len(start.decisions)
     n_unusual = n_rows - np.bincount(start.decisions).max()
@@ -104,7 +106,7 @@ def _near_rows(rules: RuleSet, start: Candidate) -> Array:
     return np.clip(min(n_unusual, most) * np.array([1, _LAST_NEAR_SHARE]), fewest, most)
 
 
-def _directions(rules: RuleSet, at: Candidate) -> Array:
+def _directions(rules: RuleSet, at: CandidateRule) -> Array:
     """Return what a unit of a price adds to a rule: each class's, then each rate's."""
     directions = [rules.against(k) for k in range(1, rules.n_classes)]
     for objective, measured in rules.measurements.items():
@@ -123,7 +125,7 @@ def _directions(rules: RuleSet, at: Candidate) -> Array:
 
 
 def _further_inside(
-    aims: dict[Objective, float], goal: Goal, missed: Candidate
+    aims: dict[Objective, float], goal: Goal, missed: CandidateRule
 ) -> dict[Objective, float]:
     """Tighten each aim by half its miss, up to half the room within its limit."""
     reached = dict(
@@ -131,16 +133,18 @@ def _further_inside(
     )
     tighter = {}
     for objective, aim in aims.items():
-        most = goal.ceilings[objective]
-        room = missed.result.measurements[objective].room(most)
+        allowed = goal.max_unfairness[objective]
+        max_margin = missed.result.measurements[objective].max_margin(allowed)
         # A quota from both sides has no inside.
-        room *= objective not in missed.result.selection.tolerances
-        miss = max(reached[objective] - most, 0)
-        tighter[objective] = max(aim - miss / 2, most - room / 2)
+        max_margin *= objective not in missed.result.selection.tolerances
+        miss = max(reached[objective] - allowed, 0)
+        tighter[objective] = max(aim - miss / 2, allowed - max_margin / 2)
     return tighter
 
 
-def _one_price_at_a_time(rules: RuleSet, goal: Goal, at: Candidate) -> Candidate:
+def _one_price_at_a_time(
+    rules: RuleSet, goal: Goal, at: CandidateRule
+) -> CandidateRule:
     """Move single prices, exactly, until the limits are met or none helps."""
     directions, n_idle = _directions(rules, at), 0
     for line in range(_MAX_LINES):

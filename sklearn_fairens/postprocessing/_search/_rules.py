@@ -7,21 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..._selection._goal import Evaluations, Goal, Objective
-from ..._selection._loss import unit_costs
-from ..._selection._set import Result, SelectionSet
-from ..._utils._sampling import ranked_rows
-from ..._utils._ties import rounded
-from ..._utils._typing import Array
-from ...criteria._counts import one_against_rest
-from ...criteria._on_rates import RateMeasurement
-from .._model import Membership
+from ..._measurement import RateMeasurement, one_against_rest
+from ..._selection import Evaluations, Goal, Objective, Result, SelectionSet, unit_costs
+from ..._utils import Array, ranked_rows, rounded
 
 # F1's own cut-off settles within a few rounds.
 _LOSS_ROUNDS = 12
 
 
-def decide(costs: Array) -> Array:
+def cheapest_class(costs: Array) -> Array:
     """Return the class of least cost; a tie goes to the first."""
     if costs.shape[1] == 2:
         return (rounded(costs[:, 0] - costs[:, 1]) > 0).astype(np.intp)
@@ -29,7 +23,34 @@ def decide(costs: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Membership:
+    """Each row's known group, and the probability of each estimated group and label."""
+
+    known: Array
+    probabilities: Array
+
+    @property
+    def label_probabilities(self) -> Array:
+        return np.einsum("ngk->nk", self.probabilities)
+
+    def matrix(
+        self, n_known: int, rows: Array | slice = slice(None)
+    ) -> sparse.csr_array:
+        """Return a row of probabilities over known group, estimated group and label."""
+        values = self.probabilities[rows]
+        n_rows, width = len(values), values[0].size
+        columns = self.known[rows, None] * width + np.arange(width)
+        starts = np.arange(n_rows + 1) * width
+        shape = (n_rows, n_known * width)
+        return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape)
+
+    def costs(self, rule: Array) -> Array:
+        """Return each class's expected cost by a rule (known, group, true, class)."""
+        return self.matrix(len(rule)) @ rule.reshape(-1, rule.shape[-1])
+
+
+@dataclass(frozen=True)
+class CandidateRule:
     """A rule, its decisions for the rows, and what they reach."""
 
     rule: Array
@@ -43,7 +64,7 @@ class Candidate:
         return not goal.excess(self.result.evaluations)
 
 
-def best_of(goal: Goal, *candidates: Candidate) -> Candidate:
+def best_of(goal: Goal, *candidates: CandidateRule) -> CandidateRule:
     """Return the best for a goal; of equals, the first."""
     return min(candidates, key=lambda candidate: candidate.cost(goal))
 
@@ -88,9 +109,9 @@ class RuleSet:
         """Return each row's expected cost of each decision."""
         return self.matrix @ rule.reshape(-1, self.n_classes)
 
-    def evaluate(self, rule: Array) -> Candidate:
-        decisions = decide(self.costs(rule))
-        return Candidate(rule, decisions, self.selection.measure(decisions[None]))
+    def evaluate(self, rule: Array) -> CandidateRule:
+        decisions = cheapest_class(self.costs(rule))
+        return CandidateRule(rule, decisions, self.selection.measure(decisions[None]))
 
     @cached_property
     def expected(self) -> "RuleSet":
@@ -111,11 +132,11 @@ class RuleSet:
         return np.broadcast_to(costs, self.shape)
 
     @cached_property
-    def unpriced(self) -> Candidate:
+    def unpriced(self) -> CandidateRule:
         """The rule with the least expected loss."""
         rule = self.loss_rule(self.selection.rows.truth)
         for _ in range(_LOSS_ROUNDS):
-            before, rule = rule, self.loss_rule(decide(self.costs(rule)))
+            before, rule = rule, self.loss_rule(cheapest_class(self.costs(rule)))
             if np.allclose(rule, before, 0, 1e-3):
                 break
         return self.evaluate(rule)
@@ -157,11 +178,7 @@ class RuleSet:
         groups, n_groups = measured.groups, len(measured.groups.levels)
         counted = self.cells(objective) < groups.n_cells
         sizes = groups.smooth(np.bincount(measured.cells % n_groups, counted, n_groups))
-        return int(
-            sizes[(sizes >= 1) & getattr(groups, "kept", True)].min(
-                initial=len(counted)
-            )
-        )
+        return int(sizes[(sizes >= 1) & groups.kept].min(initial=len(counted)))
 
     @cached_property
     def blocks(self) -> Array:

@@ -19,10 +19,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
-from ..._selection._goal import Objective
-from ..._selection._loss import unit_costs
-from ..._utils._typing import Array
-from ...criteria._gaps import GapMeasurement
+from ..._measurement import GapMeasurement
+from ..._selection import Objective, unit_costs
+from ..._utils import Array
 from ._rules import RuleSet
 from ._soft_counts import SoftCounts
 
@@ -169,14 +168,14 @@ class SmoothProblem:
             )
 
         parts = [plain(0, 1)] + ([plain(-self.least.share, 1)] if self.least else [])
-        for objective, most in self.aims.items():
+        for objective, allowed in self.aims.items():
             measured = self.rules.measurements[objective]
             if not isinstance(measured, GapMeasurement):
-                parts.append(plain(most, -1))
+                parts.append(plain(allowed, -1))
                 continue
             each = np.eye(len(measured.groups.levels))
             window = measured.window(
-                objective.oriented(most), objective.higher_is_better
+                objective.oriented(allowed), objective.higher_is_better
             )
             low_slope, low, high_slope, high = (
                 part * each.diagonal() for part in window
@@ -187,7 +186,7 @@ class SmoothProblem:
                     np.vstack([-each, each]),
                     np.append(high_slope, -low_slope)[:, None],
                 )
-            ] * (len(measured.criterion._rates) * len(measured.rows.positives))
+            ] * (len(measured.criterion.rates) * len(measured.rows.positives))
         constants, on_figures, on_levels = zip(*parts, strict=True)
         return Inequalities(
             np.concatenate(constants), block_diag(*on_figures), block_diag(*on_levels)

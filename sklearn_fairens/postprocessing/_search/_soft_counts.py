@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..._utils._ties import rounded
-from ..._utils._typing import Array
-from ._rules import Candidate, RuleSet
+from ..._utils import Array, rounded
+from ._rules import CandidateRule, RuleSet
 
 # The changes of the counts rest on at most this many rows. Their derivatives need only
 # point the way, and rest on at most this many rows, or rows times prices times classes.
@@ -74,7 +73,7 @@ class SoftCounts:
     about one temperature, and no two prices overlap. `near_share` of the rows are near.
     """
 
-    start: Candidate
+    start: CandidateRule
     counts: Array
     sample: Sample
     slope_sample: Sample
@@ -87,7 +86,7 @@ class SoftCounts:
     def of(
         cls,
         rules: RuleSet,
-        start: Candidate,
+        start: CandidateRule,
         directions: Array,
         temperature: float,
         anchored: bool,

@@ -30,12 +30,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._selection._goal import Goal
-from ...criteria._overall import Overall
+from ..._selection import Goal
+from ...criteria import Overall
 from ._cut_offs import CutOffSearch
 from ._line import best_on_line
 from ._prices import best_prices, check_size
-from ._rules import Candidate, RuleSet, best_of
+from ._rules import CandidateRule, RuleSet, best_of
 from ._smooth_problem import LeastShare
 
 
@@ -46,7 +46,7 @@ class RuleSolver:
     rules: RuleSet
 
     @cached_property
-    def unlimited(self) -> Candidate:
+    def unlimited(self) -> CandidateRule:
         """The best rule with no limits."""
         rules = self.rules
         if rules.expected is rules:
@@ -54,7 +54,7 @@ class RuleSolver:
         free = replace(rules.selection.goal, constraints=())
         return _best_common_cut_off(rules, free, rules.unpriced)
 
-    def solve(self, goal: Goal, allows_constant: bool = True) -> Candidate:
+    def solve(self, goal: Goal, allows_constant: bool = True) -> CandidateRule:
         """Return the best rule within the limits, or else the nearest to them."""
         rules = self.rules
         if self.unlimited.meets(goal):
@@ -83,8 +83,8 @@ class RuleSolver:
         nearest rule that does decide is of more use.
         """
         return any(
-            most * self.rules.smallest_group(objective) < 0.5
-            for objective, most in goal.ceilings.items()
+            allowed * self.rules.smallest_group(objective) < 0.5
+            for objective, allowed in goal.max_unfairness.items()
             if not isinstance(objective.criterion, Overall)
         )
 
@@ -94,7 +94,9 @@ def _without_group_limits(goal: Goal) -> Goal:
     return replace(goal, constraints=tuple(kept))
 
 
-def _best_common_cut_off(rules: RuleSet, goal: Goal, best: Candidate) -> Candidate:
+def _best_common_cut_off(
+    rules: RuleSet, goal: Goal, best: CandidateRule
+) -> CandidateRule:
     """Return the best cut-off for everybody, if it beats the `best` rule so far."""
     if rules.n_classes > 2:
         return best
@@ -104,8 +106,8 @@ def _best_common_cut_off(rules: RuleSet, goal: Goal, best: Candidate) -> Candida
 
 
 def _least_expected_loss(
-    rules: RuleSet, goal: Goal, quotas: Goal, plain: Candidate
-) -> Candidate:
+    rules: RuleSet, goal: Goal, quotas: Goal, plain: CandidateRule
+) -> CandidateRule:
     """Search from `plain`, which meets the `quotas` but not the group limits."""
     best = plain = rules.evaluate(plain.rule)
     if search := CutOffSearch.of(rules, goal):
@@ -122,15 +124,15 @@ def _least_expected_loss(
 
 
 def _starts(
-    rules: RuleSet, goal: Goal, quotas: Goal, plain: Candidate
-) -> Iterator[tuple[Candidate, LeastShare | None]]:
+    rules: RuleSet, goal: Goal, quotas: Goal, plain: CandidateRule
+) -> Iterator[tuple[CandidateRule, LeastShare | None]]:
     """Yield `plain`, then cut-offs that give the rare class to twice as many each time.
 
     Where few are selected, one row decides a group's rate, and the least loss lies next
     to selecting nobody, which meets no ratio. So the search is held above each share.
     """
     n_rows = len(plain.decisions)
-    ratios = [o for o in goal.objectives if getattr(o.criterion, "_is_ratio", False)]
+    ratios = [o for o in goal.objectives if o.criterion.is_ratio]
     # With fewer, the smallest group is not due a single one.
     fewest = n_rows // min(map(rules.smallest_group, ratios), default=n_rows)
     rare = int(np.count_nonzero(plain.decisions) < n_rows / 2)

@@ -5,11 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._selection._goal import Goal
-from ..._utils._typing import Array
-from ...criteria._counts import divide_or_zero
-from ...criteria._groups import Groups
-from ...criteria._on_rates import RateMeasurement, Window
+from ..._measurement import RateMeasurement, Window
+from ..._selection import Goal
+from ..._utils import Array, divide_or_zero
 from ._rules import RuleSet
 
 # Rates and levels this close count as equal. The rules themselves are judged exactly.
@@ -84,7 +82,7 @@ def rate_windows(
     """
     positive, found = rules.positive, []
     nobody = np.full((1, len(rules.blocks)), 1 - positive)
-    for objective, most in goal.ceilings.items():
+    for objective, most in goal.max_unfairness.items():
         measured = rules.measurements[objective].of(nobody)
         if not _has_fixed_denominators(measured):
             return None
@@ -113,8 +111,8 @@ def rate_windows(
 
 
 def _has_fixed_denominators(measured: RateMeasurement) -> bool:
-    """Tell whether the rates are plain groups', and linear in the decisions."""
-    denominators = (rate._factors[1] for rate in measured.criterion._rates)
-    return isinstance(measured.groups, Groups) and not any(
+    """Tell whether the limit is a window on rates that are linear in the decisions."""
+    denominators = (rate.factors[1] for rate in measured.criterion.rates)
+    return measured.has_exact_window and not any(
         np.diff(factors).any() for factors in denominators
     )

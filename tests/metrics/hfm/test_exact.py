@@ -9,13 +9,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import config_context
 
-from sklearn_fairens.metrics._hfm import (
-    hfm,
-    hfm_max,
-    hfm_ratio,
-    set_distance,
-)
-from sklearn_fairens.metrics._hfm._neighbors import _duplicates, _exact
+from sklearn_fairens.metrics import hfm, set_distance
+from sklearn_fairens.metrics._hfm._functions import hfm_max, hfm_ratio
+from sklearn_fairens.metrics._hfm._neighbors import _distinct_rows, _exact
 from sklearn_fairens.metrics._hfm._neighbors._screen import Screen
 from sklearn_fairens.metrics._hfm._reading import read_points
 from tests.metrics.hfm.oracles import (
@@ -186,7 +182,7 @@ def test_copies_are_at_exactly_zero(method, container):
 
 
 def test_equal_hashes_do_not_merge_different_rows(monkeypatch):
-    monkeypatch.setattr(_duplicates, "_hash_rows", lambda p: np.arange(len(p)) % 3)
+    monkeypatch.setattr(_distinct_rows, "_hash_rows", lambda p: np.arange(len(p)) % 3)
     rng = np.random.default_rng(8)
     X = random_frame(rng, 200)
     check(X, encode(X), *random_labels(rng, 200))

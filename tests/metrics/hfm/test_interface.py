@@ -13,14 +13,9 @@ from numpy.testing import assert_allclose, assert_equal
 from scipy import sparse
 from sklearn import config_context
 
-from sklearn_fairens.metrics._hfm import (
-    _distances,
-    hfm,
-    hfm_avg,
-    hfm_max,
-    hfm_ratio,
-    set_distance,
-)
+from sklearn_fairens.metrics import hfm, set_distance
+from sklearn_fairens.metrics._hfm import _distances
+from sklearn_fairens.metrics._hfm._functions import hfm_avg, hfm_max, hfm_ratio
 from sklearn_fairens.metrics._hfm._neighbors._screen import Screen
 from tests.metrics.hfm.oracles import distances_of, random_labels
 

@@ -10,8 +10,9 @@ from scipy.spatial.distance import cdist
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from sklearn_fairens.metrics import make_fairness_scorer
-from sklearn_fairens.metrics._hfm import _distances, hfm, hfm_max, set_distance
+from sklearn_fairens.metrics import hfm, make_fairness_scorer, set_distance
+from sklearn_fairens.metrics._hfm import _distances
+from sklearn_fairens.metrics._hfm._functions import hfm_max
 from tests.metrics.hfm.oracles import (
     brute_force,
     distances_of,

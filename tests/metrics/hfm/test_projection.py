@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from sklearn_fairens.metrics._hfm import _distances, hfm, set_distance
-from sklearn_fairens.metrics._hfm._neighbors._projection import draw_vectors
+from sklearn_fairens.metrics import hfm, set_distance
+from sklearn_fairens.metrics._hfm import _distances
+from sklearn_fairens.metrics._hfm._neighbors import draw_vectors
 from tests.metrics.hfm.oracles import (
     distances_of,
     encode,

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from sklearn_fairens.metrics._hfm import _distances, hfm, set_distance
+from sklearn_fairens.metrics import hfm, set_distance
+from sklearn_fairens.metrics._hfm import _distances
 from sklearn_fairens.metrics._hfm._neighbors import _nearby
 from tests.metrics.hfm.oracles import brute_force, distances_of, random_labels
 

@@ -4,16 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...._utils._progress import Progress
-from ...._utils._typing import Array
-from ._any_metric import search_any_metric
-from ._cases import Cases
+from ...._utils import Array, Progress
+from ._distinct_rows import DistinctRows
 from ._tiles import search_tiles
 from ._tree import search_tree, suits_tree
 
 
 def search(
-    cases: Cases,
+    distinct: DistinctRows,
     queries: Array,
     candidates: Array,
     *,
@@ -29,24 +27,24 @@ def search(
     """
     if not len(queries):
         return
-    enough = np.zeros(len(cases.labels)) if enough is None else enough
+    enough = np.zeros(len(distinct.labels)) if enough is None else enough
     if both_ways:
         queries, candidates = sorted((queries, candidates), key=len)
-    if cases.metric is not None:
+    if distinct.metric is not None:
         one_way = search_any_metric
-    elif suits_tree(cases.points, len(queries), len(candidates)):
+    elif suits_tree(distinct.points, len(queries), len(candidates)):
         one_way = search_tree
     else:
-        search_tiles(cases, queries, candidates, enough, both_ways, advance)
+        search_tiles(distinct, queries, candidates, enough, both_ways, advance)
         return
-    one_way(cases, queries, candidates, enough)
+    one_way(distinct, queries, candidates, enough)
     if both_ways:
-        one_way(cases, candidates, queries, enough)
+        one_way(distinct, candidates, queries, enough)
     advance(len(queries) * len(candidates))
 
 
 def settle(
-    cases: Cases,
+    distinct: DistinctRows,
     wanted: Array,
     progress: Progress,
     stage: str,
@@ -54,7 +52,7 @@ def settle(
 ) -> None:
     """Search all other groups for the cases in the mask `wanted`."""
     jobs = []
-    for first, second in cases.opposing_sides():
+    for first, second in distinct.opposing_sides():
         of_first, of_second = first[wanted[first]], second[wanted[second]]
         one_way_pairs = len(of_first) * len(second) + len(of_second) * len(first)
         if one_way_pairs > len(first) * len(second):
@@ -64,7 +62,7 @@ def settle(
     progress.start(stage, sum(len(job[0]) * len(job[1]) for job in jobs))
     for queries, candidates, both_ways in jobs:
         search(
-            cases,
+            distinct,
             queries,
             candidates,
             enough=enough,
@@ -73,7 +71,35 @@ def settle(
         )
 
 
-def exact_averages(cases: Cases, progress: Progress) -> Array:
+def exact_averages(distinct: DistinctRows, progress: Progress) -> Array:
     """Settle every case, and return the average distance in each labeling."""
-    settle(cases, cases.unmatched(), progress, "all neighbours")
-    return np.array([np.sqrt(row)[cases.of_row].mean() for row in cases.nearest])
+    settle(distinct, distinct.unmatched(), progress, "all neighbours")
+    return np.array([np.sqrt(row)[distinct.of_row].mean() for row in distinct.nearest])
+
+
+def search_any_metric(
+    distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
+) -> None:
+    """Lower `cases.nearest` of the queries; see `search` for the arguments."""
+    assert distinct.metric is not None
+    binary = distinct.labels.max() <= 1
+    for labeling, labels in enumerate(distinct.labels):
+        nearest = distinct.nearest[labeling]
+        left = queries[nearest[queries] > enough[labeling]]
+        for label in np.unique(labels[left]) if len(candidates) else ():
+            own = left[labels[left] == label]
+            # More than two classes have no order: the query's is 0 and all others 1.
+            coordinate = labels if binary else labels != label
+            distances = distinct.metric.nearest(
+                _with_label(distinct, own, coordinate),
+                _with_label(distinct, candidates, coordinate),
+            )
+            nearest[own] = np.minimum(nearest[own], distances**2)
+
+
+def _with_label(distinct: DistinctRows, members: Array, of_label: Array) -> Array:
+    assert distinct.metric is not None
+    numbers = distinct.points.numbers[distinct.rows[members]]
+    if not distinct.metric.labelled:
+        return numbers
+    return np.column_stack([numbers, of_label[members]])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...._utils._progress import Progress
-from ...._utils._typing import Array
-from ._cases import Cases
+from ...._utils import Array, Progress
+from ._distinct_rows import DistinctRows
 from ._exact import settle
 from ._nearby import search_nearby
 
@@ -14,7 +13,7 @@ _NEARBY_COST = 1024
 
 
 def largest_distances(
-    cases: Cases, rng: np.random.Generator, progress: Progress
+    distinct: DistinctRows, rng: np.random.Generator, progress: Progress
 ) -> Array:
     """Return the largest distance to the other groups in each labeling.
 
@@ -22,25 +21,25 @@ def largest_distances(
     farthest. So the cases that seem farthest are settled first, which rules out
     most others if `search_nearby` has run. Chance affects only the time.
     """
-    proven = np.zeros(len(cases.labels))
+    proven = np.zeros(len(distinct.labels))
     batch, nearby_helps = _FIRST_BATCH, True
-    while n_left := np.count_nonzero(cases.farther_than(proven)):
-        chosen = _seemingly_farthest(cases, proven, batch)
-        settle(cases, chosen, progress, f"maximum, {n_left} rows left", proven)
-        proven = np.maximum(proven, cases.nearest[:, chosen].max(axis=1))
+    while n_left := np.count_nonzero(distinct.farther_than(proven)):
+        chosen = _seemingly_farthest(distinct, proven, batch)
+        settle(distinct, chosen, progress, f"maximum, {n_left} rows left", proven)
+        proven = np.maximum(proven, distinct.nearest[:, chosen].max(axis=1))
 
-        n_left = np.count_nonzero(cases.farther_than(proven))
+        n_left = np.count_nonzero(distinct.farther_than(proven))
         if nearby_helps and n_left > _NEARBY_COST:
-            search_nearby(cases, rng, progress, proven)
-            nearby_helps = bool(cases.farther_than(proven).sum() < 0.8 * n_left)
+            search_nearby(distinct, rng, progress, proven)
+            nearby_helps = bool(distinct.farther_than(proven).sum() < 0.8 * n_left)
         else:
             batch *= 8
     return np.sqrt(proven)
 
 
-def _seemingly_farthest(cases: Cases, proven: Array, count: int) -> Array:
-    chosen = np.zeros(len(cases), dtype=bool)
-    for nearest, enough in zip(cases.nearest, proven, strict=True):
+def _seemingly_farthest(distinct: DistinctRows, proven: Array, count: int) -> Array:
+    chosen = np.zeros(len(distinct), dtype=bool)
+    for nearest, enough in zip(distinct.nearest, proven, strict=True):
         left = np.flatnonzero(nearest > enough)
         if len(left) > count:
             left = left[np.argpartition(nearest[left], -count)[-count:]]

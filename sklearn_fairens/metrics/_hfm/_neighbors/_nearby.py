@@ -4,40 +4,41 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...._utils._progress import Progress
-from ...._utils._typing import Array
-from ._cases import Cases
+from ...._utils import Array, Progress
+from ._distinct_rows import DistinctRows
 from ._exact import search
 
 _LEAF_SIZE = 256
 
 
 def search_nearby(
-    cases: Cases,
+    distinct: DistinctRows,
     rng: np.random.Generator,
     progress: Progress,
     enough: Array | None = None,
 ) -> None:
     """Search within the leaves of a random tree, for the cases beyond `enough`."""
-    enough = np.zeros(len(cases.labels)) if enough is None else enough
-    sides = list(cases.opposing_sides())
+    enough = np.zeros(len(distinct.labels)) if enough is None else enough
+    sides = list(distinct.opposing_sides())
     progress.start("nearby rows", sum(len(a) + len(b) for a, b in sides))
-    wanted = cases.farther_than(enough)
+    wanted = distinct.farther_than(enough)
     # Each leaf has a fixed cost, so with fewer cases to serve, make leaves larger.
-    leaf_size = max(_LEAF_SIZE, _LEAF_SIZE * len(cases) // (4 * int(wanted.sum()) + 1))
+    leaf_size = max(
+        _LEAF_SIZE, _LEAF_SIZE * len(distinct) // (4 * int(wanted.sum()) + 1)
+    )
     depth = (max(min(map(len, pair)) for pair in sides) // leaf_size).bit_length()
-    vectors = _draw_vectors(depth, cases.points.n_coordinates, rng)
-    heights = cases.points.project(
-        cases.rows, vectors / cases.points.extent, np.float32
+    vectors = _draw_vectors(depth, distinct.points.n_coordinates, rng)
+    heights = distinct.points.project(
+        distinct.rows, vectors / distinct.points.extent, np.float32
     )
     for pair in sides:
         for first, second in _leaves(heights, leaf_size, *sorted(pair, key=len)):
             of_first, of_second = first[wanted[first]], second[wanted[second]]
             if len(of_first) + len(of_second) > (len(first) + len(second)) / 4:
-                search(cases, first, second, enough=enough, both_ways=True)
+                search(distinct, first, second, enough=enough, both_ways=True)
             else:
-                search(cases, of_first, second, enough=enough)
-                search(cases, of_second, first, enough=enough)
+                search(distinct, of_first, second, enough=enough)
+                search(distinct, of_second, first, enough=enough)
             progress.advance(len(first) + len(second))
 
 

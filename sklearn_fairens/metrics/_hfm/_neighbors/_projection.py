@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...._utils._progress import Progress
-from ...._utils._typing import Array
-from .._points import Points
+from ...._utils import Array, Progress
+from ._points import Points
 
 
 def label_coordinates(labels: Array) -> int:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ...._utils._progress import Progress
-from ...._utils._typing import Array
-from ._cases import Cases
+from ...._utils import Array, Progress
+from ._distinct_rows import DistinctRows
 from ._exact import exact_averages, settle
 from ._nearby import search_nearby
 
@@ -14,7 +13,10 @@ _TARGET_RELATIVE_ERROR = 0.005
 
 
 def sampled_averages(
-    cases: Cases, sample_size: int | None, rng: np.random.Generator, progress: Progress
+    distinct: DistinctRows,
+    sample_size: int | None,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[Array, Array]:
     """Return unbiased averages, one for each labeling, and their covariance.
 
@@ -22,25 +24,27 @@ def sampled_averages(
     only has to tell by how much those are too high. All labelings share it, so that
     much of its noise cancels in their ratio.
     """
-    n_unmatched = np.count_nonzero(cases.unmatched())
+    n_unmatched = np.count_nonzero(distinct.unmatched())
     size = sample_size or _MIN_SIZE
     if sample_size is None and n_unmatched > size:
-        size = _plan_size(cases, rng, progress)
+        size = _plan_size(distinct, rng, progress)
     if n_unmatched <= size:
-        return exact_averages(cases, progress), np.zeros((len(cases.labels),) * 2)
-    averages, covariance, _ = _estimate(cases, size, rng, progress, "sample")
+        return exact_averages(distinct, progress), np.zeros((len(distinct.labels),) * 2)
+    averages, covariance, _ = _estimate(distinct, size, rng, progress, "sample")
     return averages, covariance
 
 
-def _plan_size(cases: Cases, rng: np.random.Generator, progress: Progress) -> int:
+def _plan_size(
+    distinct: DistinctRows, rng: np.random.Generator, progress: Progress
+) -> int:
     """Return the sample size needed, and tighten the bounds while that is cheaper.
 
     The pilot's draws are not reused: a sample that set its own size would be biased.
     """
-    before = np.full(len(cases.labels), np.inf)
+    before = np.full(len(distinct.labels), np.inf)
     while True:
         averages, covariance, bounds = _estimate(
-            cases, _PILOT_SIZE, rng, progress, "pilot sample"
+            distinct, _PILOT_SIZE, rng, progress, "pilot sample"
         )
         positive = averages > 0
         errors = np.sqrt(covariance.diagonal()[positive]) / averages[positive]
@@ -48,27 +52,31 @@ def _plan_size(cases: Cases, rng: np.random.Generator, progress: Progress) -> in
         if needed <= 2 * _MIN_SIZE or (bounds >= 0.95 * before).all():
             return int(np.clip(needed, _MIN_SIZE, _MAX_SIZE))
         before = bounds
-        search_nearby(cases, rng, progress)
+        search_nearby(distinct, rng, progress)
 
 
 def _estimate(
-    cases: Cases, size: int, rng: np.random.Generator, progress: Progress, stage: str
+    distinct: DistinctRows,
+    size: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    stage: str,
 ) -> tuple[Array, Array, Array]:
     """Draw a sample; return the averages, their covariance and their upper bounds."""
-    shares = np.bincount(cases.of_row) / len(cases.of_row)
-    parts = np.sqrt(cases.nearest)
+    shares = np.bincount(distinct.of_row) / len(distinct.of_row)
+    parts = np.sqrt(distinct.nearest)
     parts *= shares
     bounds = parts.sum(axis=1)
     # Chances follow the bounds, so that a few far rows can't be missed.
     chances = np.mean([row / row.sum() for row in parts if row.any()], axis=0)
-    drawn = rng.choice(len(cases), size, p=chances)
+    drawn = rng.choice(len(distinct), size, p=chances)
     upper, weights = parts[:, drawn], 1 / chances[drawn]
     del parts, chances
 
-    wanted = np.zeros(len(cases), dtype=bool)
+    wanted = np.zeros(len(distinct), dtype=bool)
     wanted[drawn] = True
-    settle(cases, wanted, progress, f"{stage} of {size} rows")
-    exact = np.sqrt(cases.nearest[:, drawn]) * shares[drawn]
+    settle(distinct, wanted, progress, f"{stage} of {size} rows")
+    exact = np.sqrt(distinct.nearest[:, drawn]) * shares[drawn]
     estimates = bounds[:, None] - (upper - exact) * weights
     # With loose bounds and a tiny sample, the correction can overshoot.
     overshot = estimates.mean(axis=1) <= 0

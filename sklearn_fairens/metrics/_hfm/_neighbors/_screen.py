@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...._utils._typing import Array
-from .._points import Points, squared_norms
+from ...._utils import Array
+from ._points import Points, squared_norms
 
 # Past these, float32 could overflow, or its rounding would let every pair through.
 _MAX_FLOAT32_EXTENT = 1e15

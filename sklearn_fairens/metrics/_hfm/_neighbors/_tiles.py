@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...._utils._typing import Array
-from .._blocks import pairs_per_tile, rows_per_block, slices
-from ._cases import Cases
+from ...._utils import Array
+from ._distinct_rows import DistinctRows
+from ._points import pairs_per_tile, rows_per_block, slices
 from ._screen import Screen, cheapest_dtype
 
 # Not a power of two, or the columns of a tile would all share a few cache lines.
@@ -18,7 +18,7 @@ _TIE = 1e-11
 
 
 def search_tiles(
-    cases: Cases,
+    distinct: DistinctRows,
     queries: Array,
     candidates: Array,
     enough: Array,
@@ -26,7 +26,7 @@ def search_tiles(
     advance: Callable[[int], None],
 ) -> None:
     """Lower `cases.nearest`; see `search` for the arguments."""
-    max_rows = rows_per_block(cases.points.row_size)
+    max_rows = rows_per_block(distinct.points.row_size)
     n_queries = min(len(queries), max_rows, _MAX_QUERIES, pairs_per_tile())
     n_candidates = min(max_rows, pairs_per_tile() // n_queries)
     blocks = [candidates[block] for block in slices(len(candidates), n_candidates)]
@@ -34,30 +34,34 @@ def search_tiles(
         # In sorted data, each block would otherwise be nearer than the one before.
         np.random.default_rng(0).shuffle(blocks)
     for block in slices(len(queries), n_queries):
-        _scan(cases, queries[block], blocks, enough, both_ways)
+        _scan(distinct, queries[block], blocks, enough, both_ways)
         advance(len(queries[block]) * len(candidates))
 
 
 def _scan(
-    cases: Cases, queries: Array, blocks: list[Array], enough: Array, both_ways: bool
+    distinct: DistinctRows,
+    queries: Array,
+    blocks: list[Array],
+    enough: Array,
+    both_ways: bool,
 ) -> None:
-    points = cases.points
-    screen = Screen(points, cases.rows[queries], cheapest_dtype(points))
+    points = distinct.points
+    screen = Screen(points, distinct.rows[queries], cheapest_dtype(points))
     for block in blocks:
         if not both_ways:
-            left = np.any(cases.nearest[:, queries] > enough[:, None], axis=0)
+            left = np.any(distinct.nearest[:, queries] > enough[:, None], axis=0)
             if not left.any():
                 return
             if left.mean() < 0.75:
                 queries = queries[left]
-                screen = Screen(points, cases.rows[queries], screen.dtype)
-        if not _settle_tile(cases, screen, queries, block, enough, both_ways):
-            screen = Screen(points, cases.rows[queries], np.float64)
-            _settle_tile(cases, screen, queries, block, enough, both_ways)
+                screen = Screen(points, distinct.rows[queries], screen.dtype)
+        if not _settle_tile(distinct, screen, queries, block, enough, both_ways):
+            screen = Screen(points, distinct.rows[queries], np.float64)
+            _settle_tile(distinct, screen, queries, block, enough, both_ways)
 
 
 def _settle_tile(
-    cases: Cases,
+    distinct: DistinctRows,
     screen: Screen,
     queries: Array,
     candidates: Array,
@@ -65,10 +69,10 @@ def _settle_tile(
     both_ways: bool,
 ) -> bool:
     """Settle a tile in all labelings, or return False if the screen is too coarse."""
-    tile = screen.lower_bounds(cases.rows[candidates])
+    tile = screen.lower_bounds(distinct.rows[candidates])
     sides = [(queries, candidates), (candidates, queries)][: 1 + both_ways]
     plain_minima: dict[int, Array] = {}
-    for labeling, labels in enumerate(cases.labels):
+    for labeling, labels in enumerate(distinct.labels):
         labelled = None
         for axis, side in zip((1, 0), sides, strict=False):
             own, other = labels[side[0]], labels[side[1]]
@@ -87,14 +91,14 @@ def _settle_tile(
                 extra = np.zeros(len(own), dtype=bool)
             view = bounds if axis else bounds.T
             if not _recheck(
-                cases, labeling, enough[labeling], screen, side, view, lowest, extra
+                distinct, labeling, enough[labeling], screen, side, view, lowest, extra
             ):
                 return False
     return True
 
 
 def _recheck(
-    cases: Cases,
+    distinct: DistinctRows,
     labeling: int,
     enough: float,
     screen: Screen,
@@ -107,7 +111,7 @@ def _recheck(
     queries, candidates = side
 
     def to_beat(queries: Array, extra: Array) -> Array:
-        nearest = cases.nearest[labeling][queries]
+        nearest = distinct.nearest[labeling][queries]
         limit = nearest * (1 + screen.slack - _TIE) - extra
         return np.where(nearest > enough, limit, -np.inf)
 
@@ -118,7 +122,7 @@ def _recheck(
     queries, bounds = queries[hopeful], bounds[hopeful]
     # The lowest bound is nearly always the nearest, and then rules out the rest.
     best = bounds.argmin(axis=1)
-    cases.measure(labeling, queries, candidates[best])
+    distinct.measure(labeling, queries, candidates[best])
     bounds[np.arange(len(best)), best] = np.inf
     limits = to_beat(queries, extra[hopeful])
     unsure = np.flatnonzero(bounds.min(axis=1) < limits)
@@ -127,5 +131,5 @@ def _recheck(
         if len(passed) > allowed and screen.dtype == np.float32:
             return False
         rows, columns = np.divmod(passed, len(candidates))
-        cases.measure(labeling, queries[unsure][rows], candidates[columns])
+        distinct.measure(labeling, queries[unsure][rows], candidates[columns])
     return True

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...._utils._typing import Array
-from .._points import Points
-from ._cases import Cases
+from ...._utils import Array
+from ._distinct_rows import DistinctRows
+from ._points import Points
 
 _MAX_COORDINATES = 8
 _MIN_ROWS = 2048
@@ -21,30 +21,36 @@ def suits_tree(points: Points, n_queries: int, n_candidates: int) -> bool:
     )
 
 
-def search_tree(cases: Cases, queries: Array, candidates: Array, enough: Array) -> None:
+def search_tree(
+    distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
+) -> None:
     """Lower `cases.nearest` of the queries; see `search` for the arguments."""
-    for labeling, labels in enumerate(cases.labels):
-        nearest = cases.nearest[labeling]
+    for labeling, labels in enumerate(distinct.labels):
+        nearest = distinct.nearest[labeling]
         left = queries[nearest[queries] > enough[labeling]]
         own, other = labels[left], labels[candidates]
         for label in np.unique(own):
-            _query(cases, labeling, left[own == label], candidates[other == label])
+            _query(distinct, labeling, left[own == label], candidates[other == label])
         # Another label is at least 1 away. Where the nearest point of all has the
         # same label, it is also the answer.
         left = left[nearest[left] > max(1, enough[labeling])]
-        _query(cases, labeling, left, candidates)
+        _query(distinct, labeling, left, candidates)
 
 
-def _query(cases: Cases, labeling: int, queries: Array, candidates: Array) -> None:
+def _query(
+    distinct: DistinctRows, labeling: int, queries: Array, candidates: Array
+) -> None:
     if len(queries) and len(candidates):
-        tree = KDTree(_coordinates(cases, candidates), leafsize=32, balanced_tree=False)
-        for block in cases.points.blocks(len(queries)):
-            _, found = tree.query(_coordinates(cases, queries[block]))
-            cases.measure(labeling, queries[block], candidates[found])
+        tree = KDTree(
+            _coordinates(distinct, candidates), leafsize=32, balanced_tree=False
+        )
+        for block in distinct.points.blocks(len(queries)):
+            _, found = tree.query(_coordinates(distinct, queries[block]))
+            distinct.measure(labeling, queries[block], candidates[found])
 
 
-def _coordinates(cases: Cases, members: Array) -> Array:
-    points, rows = cases.points, cases.rows[members]
+def _coordinates(distinct: DistinctRows, members: Array) -> Array:
+    points, rows = distinct.points, distinct.rows[members]
     numbers = points.numbers[rows].astype(np.float64, copy=False)
     # A tree only subtracts, so unscaled columns keep all their digits unshifted.
     numbers -= np.where(points.spans == 1, 0, points.numbers[0])

@@ -1,0 +1,40 @@
+"""x"""
+
+from ._by_group import GroupCriterion
+from ._cells import (
+    CELL_CONSTRAINTS,
+    Cells,
+    Continuous,
+    GroupWeights,
+    continuous_flags,
+    make_cells,
+)
+from ._counts import BlockCounts, Predictions, Repeats, class_costs, one_against_rest
+from ._criterion import Criterion, Limit, Measurement, as_limits, as_names
+from ._gaps import Gap, GapMeasurement
+from ._groups import (
+    TINY_GROUP,
+    Groups,
+    make_groups,
+    refuse_identifier,
+    warn_of_tiny_groups,
+)
+from ._intervals import kl_upper_end, mean_interval
+from ._labels import (
+    Labels,
+    check_lengths,
+    encode_decisions,
+    encode_labels,
+    factorize_labels,
+    positive_classes,
+    warn_of_guess,
+)
+from ._new_rows import Luck, describe_fewest_rows, new_rows_interval
+from ._on_rates import Linearization, RateCriterion, RateMeasurement
+from ._overall import OverallMeasurement
+from ._rates import RATES, Rate, as_rate
+from ._risk import RiskMeasurement, measure_model, perturb_for, row_risks
+from ._simulation import Simulator, simulators
+from ._uncertain import measure_uncertain
+from ._weighted import WeightedDifference, WeightedMeasurement, WeightedRatio
+from ._window import Window

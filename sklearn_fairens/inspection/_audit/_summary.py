@@ -1,0 +1,118 @@
+"""The table of gaps that the audit and the report share."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._measurement import (
+    GapMeasurement,
+    Measurement,
+    Predictions,
+    Simulator,
+    mean_interval,
+)
+from ...metrics import CRITERIA
+
+# A sentence that names more than this is hard to read.
+_MAX_LISTED = 5
+DEFAULT_GAPS = (
+    "demographic_parity_difference",
+    "demographic_parity_ratio",
+    "equal_opportunity_difference",
+    "equalized_odds_difference",
+    "predictive_parity_difference",
+)
+
+
+class SummaryRow(NamedTuple):
+    attribute: Any
+    metric: str
+    estimate: float
+    lower: float = np.nan
+    upper: float = np.nan
+    noise_floor: float = np.nan
+
+
+def accuracy_row(rows: Predictions, tail: float) -> SummaryRow:
+    correct, weights = rows.truth == rows.predicted[0], rows.sample_weight
+    ends = mean_interval(correct, 1, tail, weights)
+    return SummaryRow(
+        "overall", "accuracy", np.average(correct, weights=weights), *ends
+    )
+
+
+def measured_row(
+    attribute: Any,
+    metric: str,
+    measured: Measurement,
+    tail: float,
+    streams: Iterator[Simulator],
+) -> SummaryRow:
+    measured.warn()
+    simulator = next(streams)
+    ends, floor = measured.interval(tail, simulator), measured.noise_floor(simulator)
+    return SummaryRow(attribute, metric, measured.value, *ends, floor)
+
+
+def gap_rows(
+    attribute: Any,
+    names: Iterable[str],
+    counted: GapMeasurement,
+    tail: float,
+    streams: Iterator[Simulator],
+) -> list[SummaryRow]:
+    """Return the named gaps between the groups that are already counted."""
+    options = {
+        option: getattr(counted.criterion, option)
+        for option in ("by", "reference", "given", "min_share")
+    }
+    gaps: dict[str, Any] = {name: replace(CRITERIA[name], **options) for name in names}
+    return [
+        measured_row(attribute, name, counted.under(gap), tail, streams)
+        for name, gap in gaps.items()
+    ]
+
+
+def as_frame(rows: list[SummaryRow]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(SummaryRow._fields))
+
+
+def joined(names: Iterable[Any]) -> Any:
+    """Return the name of an intersection of attributes, or of groups."""
+    names = list(names)
+    return " & ".join(map(str, names)) if names[1:] else names[0]
+
+
+def listing(items: Iterable[Any], most: int = _MAX_LISTED) -> str:
+    """Return "a, b and c", with a count in place of the items past `most`."""
+    texts = [str(item) for item in items]
+    if len(texts) > most + 1:
+        texts[most:] = [f"{len(texts) - most} others"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
+
+
+def check_one_source(sensitive_columns: Any, sensitive_features: Any) -> None:
+    if sensitive_columns is not None and sensitive_features is not None:
+        raise ValueError(
+            "sensitive_columns and sensitive_features both name the groups. Give one "
+            "of them, not both."
+        )
+
+
+def positive_class(rows: Predictions) -> Any:
+    """Return the positive class, or None if each class is taken in turn."""
+    return None if rows.positives[1:] else rows.classes.tolist()[rows.positives[0]]
+
+
+def class_note(positive: Any) -> str:
+    return "each class in turn" if positive is None else f"positive class: {positive}"
+
+
+def headed(table: pd.DataFrame, positive: Any, notes: list[str]) -> pd.DataFrame:
+    """Put notes in the table's top left corner, where every display shows them."""
+    table.attrs["positive_class"] = positive
+    table.columns.name = "; ".join(notes) or None
+    return table

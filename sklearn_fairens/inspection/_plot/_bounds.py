@@ -1,0 +1,113 @@
+"""Plot the oracle bounds against the risk that they bound."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ..._utils import Estimator, SensitiveColumns, Table
+from ...metrics import BOUNDS, OracleBounds, both_bounds
+from ._axes import axes_or_new
+
+
+class BoundsDisplay:
+    """A vote's bounds as bars, and its discriminative risk as a line.
+
+    A bar that ends below the line is not a bound. Make a display with
+    :meth:`from_estimator`.
+
+    Parameters
+    ----------
+    bounds : result of `oracle_bounds`
+        The margin-aware bounds.
+    printed : result of `oracle_bounds`, default=None
+        The bounds as first published, which ignore the margin, to draw beside them.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.inspection import BoundsDisplay
+    >>> X, y = make_biased_classification(random_state=0)
+    >>> forest = RandomForestClassifier(20, random_state=0).fit(X, y)
+    >>> display = BoundsDisplay.from_estimator(forest, X, sensitive_columns="sex")
+    >>> display.bounds.risk <= display.bounds.c_tandem
+    True
+    """
+
+    def __init__(
+        self, *, bounds: OracleBounds, printed: OracleBounds | None = None
+    ) -> None:
+        self.bounds = bounds
+        self.printed = printed
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Estimator,
+        X: Table,
+        *,
+        sensitive_columns: SensitiveColumns | None,
+        show_printed: bool = True,
+        ax: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Measure and plot the bounds of a fitted ensemble.
+
+        Parameters
+        ----------
+        estimator : ensemble, pipeline or list of classifiers
+            Anything that :func:`~sklearn_fairens.metrics.oracle_bounds` takes.
+        X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
+            The rows to measure on.
+        sensitive_columns : str, int, list or dict
+            Where the sensitive attributes are in X.
+        show_printed : bool, default=True
+            Also draw the forms that ignore the vote's margin, which are not guarantees.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+        **options
+            As in :func:`~sklearn_fairens.metrics.oracle_bounds`, but for
+            `margin_aware`. A `confidence` applies to the margin-aware bars alone.
+
+        Returns
+        -------
+        display : BoundsDisplay
+        """
+        bounds, printed = both_bounds(
+            estimator, X, sensitive_columns=sensitive_columns, **options
+        )
+        return cls(bounds=bounds, printed=printed if show_printed else None).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure, and return the display."""
+        ax = axes_or_new(ax)
+        shown = [result for result in (self.bounds, self.printed) if result is not None]
+        places, width = np.arange(len(BOUNDS)), 0.8 / len(shown)
+        for i, result in enumerate(shown):
+            label = "margin-aware" if result.margin_aware else "as printed"
+            if result.confidence is not None:
+                label += f", {100 * result.confidence:g}% confidence"
+            bars = ax.bar(
+                places + width * (i + 0.5) - 0.4,
+                [getattr(result, name) for name in BOUNDS],
+                width,
+                label=label,
+            )
+            ax.bar_label(bars, fmt="%.3f", padding=2)
+        risk = self.bounds.risk
+        ax.axhline(risk, color="black", linestyle="--", label=f"risk {risk:.3f}")
+        ax.set_xticks(places, ["first order", "second order", "C-tandem"])
+        ax.set_ylabel("discriminative risk")
+        ax.margins(y=0.1)
+        ax.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=3, frameon=False
+        )
+        self.ax_, self.figure_ = ax, ax.figure
+        return self

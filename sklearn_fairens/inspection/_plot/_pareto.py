@@ -1,0 +1,236 @@
+"""Plot the trade-off between accuracy and fairness."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..._measurement import Criterion
+from ..._members import unwrap
+from ..._selection import pareto_indices
+from ..._utils import Array, Estimator
+from ...model_selection import BestWithinLimits, mean_scores, score_key
+from ._axes import LITERAL, axes_or_new
+
+
+class ParetoFrontDisplay:
+    """Candidates by unfairness and score, with their Pareto front.
+
+    Make one with :meth:`from_estimator` or :meth:`from_search`.
+
+    Parameters
+    ----------
+    unfairness, score : array-like of shape (n_candidates,)
+        Lower unfairness and a higher score are better.
+    pick, ensemble : (unfairness, score), default=None
+        The chosen candidate, and the whole ensemble.
+    max_unfairness, min_score : float, default=None
+        Limits to mark.
+    unfairness_name, score_name : str
+        The axes' labels.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+    line_ : matplotlib Line2D
+        The front.
+
+    Examples
+    --------
+    >>> from sklearn_fairens import POAFPruner
+    >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.inspection import ParetoFrontDisplay
+    >>> X, y = make_biased_classification(random_state=0)
+    >>> pruner = POAFPruner(sensitive_columns="sex", random_state=0).fit(X, y)
+    >>> ParetoFrontDisplay.from_estimator(pruner).ax_.get_xlabel()
+    'discriminative_risk'
+    """
+
+    def __init__(
+        self,
+        *,
+        unfairness: Any,
+        score: Any,
+        pick: tuple[float, float] | None = None,
+        ensemble: tuple[float, float] | None = None,
+        max_unfairness: float | None = None,
+        min_score: float | None = None,
+        unfairness_name: str = "unfairness",
+        score_name: str = "accuracy",
+    ) -> None:
+        self.unfairness = unfairness
+        self.score = score
+        self.pick = pick
+        self.ensemble = ensemble
+        self.max_unfairness = max_unfairness
+        self.min_score = min_score
+        self.unfairness_name = unfairness_name
+        self.score_name = score_name
+
+    @classmethod
+    def from_estimator(cls, estimator: Estimator, *, ax: Any = None) -> Self:
+        """Plot an estimator's front on its selection rows.
+
+        Parameters
+        ----------
+        estimator : POAFPruner, FairDecisionClassifier, or a pipeline that ends in one
+            Already fitted. A search is passed on to :meth:`from_search`.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+
+        Returns
+        -------
+        display : ParetoFrontDisplay
+        """
+        check_is_fitted(estimator)
+        if hasattr(estimator, "cv_results_"):
+            return cls.from_search(estimator, ax=ax)
+        pruner = unwrap(estimator)[1]
+        if hasattr(pruner, "with_limits"):
+            return cls._from_frontier(pruner).plot(ax)._titled(pruner)
+        if not hasattr(pruner, "pareto_front_"):
+            raise ValueError(
+                f"{type(pruner).__name__} has no pareto_front_. Pass a fitted "
+                "POAFPruner, FairDecisionClassifier or search."
+            )
+        front, (name, allowed) = pruner.pareto_front_, pruner._front_axis_
+        # Accuracy for the error; any other loss is negated, as a scorer would.
+        best, loss = (0, "loss") if "loss" in front else (1, "error")
+        return (
+            cls(
+                unfairness=front["unfairness"].to_numpy(),
+                score=best - front[loss].to_numpy(),
+                pick=(pruner.unfairness_, best - pruner.loss_),
+                ensemble=(pruner.ensemble_unfairness_, best - pruner.ensemble_loss_),
+                max_unfairness=allowed if np.isfinite(allowed) else None,
+                unfairness_name=name,
+                score_name="accuracy" if best else "negated loss",
+            )
+            .plot(ax)
+            ._titled(pruner)
+        )
+
+    def _titled(self, estimator: Estimator) -> Self:
+        """Name the positive class, where the table of limits does."""
+        self.ax_.set_title(estimator.limits_.columns.name or "", loc="right", **LITERAL)
+        return self
+
+    @classmethod
+    def _from_frontier(cls, decider: Estimator) -> Self:
+        if decider._front_axis_ is None:
+            raise ValueError("With no limit there is no trade-off to draw. Set limits.")
+        front, (name, allowed, unfairness, loss) = (
+            decider.frontier_,
+            decider._front_axis_,
+        )
+        best = int(front["loss"].equals(front["error"]))
+        return cls(
+            unfairness=front["unfairness"].to_numpy(),
+            score=best - front["loss"].to_numpy(),
+            pick=(unfairness, best - loss),
+            max_unfairness=allowed,
+            unfairness_name=name,
+            score_name="accuracy" if best else "negated loss",
+        )
+
+    @classmethod
+    def from_search(
+        cls,
+        search: Estimator,
+        *,
+        score: str | None = None,
+        fairness: str | Criterion | None = None,
+        ax: Any = None,
+    ) -> Self:
+        """Plot the mean test scores of a search's candidates.
+
+        Parameters
+        ----------
+        search : GridSearchCV or RandomizedSearchCV
+            Already fitted, with a dict of scorers.
+        score : str, default=None
+            The key of `scoring` to plot upward. None takes it from `refit`.
+        fairness : str or criterion, default=None
+            The fairness scorer's key or criterion. None takes the only one, or the
+            first that `refit` limits.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+
+        Returns
+        -------
+        display : ParetoFrontDisplay
+        """
+        check_is_fitted(search, "cv_results_")
+        rule = search.refit
+        if not isinstance(rule, BestWithinLimits):
+            rule = BestWithinLimits(rule if isinstance(rule, str) else "", {}, {})
+        scorers = search.scorer_ if isinstance(search.scorer_, Mapping) else {}
+        score = score or rule.score
+        others = [name for name in scorers if name != score]
+        at_most, at_least = rule.bounds(scorers)
+        limited = [name for name in (*at_most, *at_least) if name != score]
+        if isinstance(fairness, Criterion):
+            own = (
+                k
+                for k, s in scorers.items()
+                if getattr(s, "criterion", None) == fairness
+            )
+            fairness = next(own, None) or score_key(fairness, scorers)
+        fairness = fairness or next(iter(others if len(others) == 1 else limited), None)
+        if not score or not fairness:
+            raise ValueError(
+                "It is not clear which scores to plot. Give score and fairness, two "
+                f"keys of the search's dict of scorers, which has {list(scorers)}."
+            )
+        scores = mean_scores(search.cv_results_, score)
+        unfairness = -mean_scores(search.cv_results_, fairness)
+        name, limit = fairness, at_most.get(fairness)
+        if fairness in at_least or getattr(
+            scorers[fairness], "higher_is_better", False
+        ):
+            unfairness, name = 1 + unfairness, f"1 - {fairness}"
+            limit = 1 - at_least[fairness] if fairness in at_least else None
+        best = getattr(search, "best_index_", None)
+        return cls(
+            unfairness=unfairness,
+            score=scores,
+            pick=None if best is None else (unfairness[best], scores[best]),
+            max_unfairness=limit,
+            min_score=at_least.get(score),
+            unfairness_name=name,
+            score_name=score,
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure, and return the display."""
+        ax = axes_or_new(ax)
+        points = np.column_stack([self.unfairness, self.score]).astype(float)
+        points = points[np.isfinite(points).all(axis=1)]
+        front = pareto_indices(points * [1, -1], np.zeros(len(points)))
+        if len(front) < len(points):
+            rest: Array = np.delete(points, front, axis=0)
+            ax.plot(*rest.T, "o", color="0.7", markersize=4, label="other candidates")
+        (self.line_,) = ax.plot(
+            *points[front].T,
+            "o-",
+            drawstyle="steps-post",
+            markersize=4,
+            label="Pareto front",
+        )
+        if self.ensemble is not None:
+            ax.plot(*self.ensemble, "s", color="black", label="whole ensemble")
+        if self.pick is not None:
+            ax.plot(*self.pick, "*", color="C3", markersize=15, label="pick")
+        if self.max_unfairness is not None:
+            ax.axvline(self.max_unfairness, color="C3", linestyle="--", label="limit")
+        if self.min_score is not None:
+            ax.axhline(self.min_score, color="C3", linestyle=":", label="least score")
+        ax.set_xlabel(self.unfairness_name, **LITERAL)
+        ax.set_ylabel(self.score_name, **LITERAL)
+        ax.legend()
+        self.ax_, self.figure_ = ax, ax.figure
+        return self

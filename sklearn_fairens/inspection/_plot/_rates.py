@@ -1,0 +1,378 @@
+"""Plot each group's rates with their intervals."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..._measurement import (
+    Predictions,
+    Rate,
+    as_rate,
+    encode_decisions,
+    encode_labels,
+    warn_of_guess,
+)
+from ..._sensitive import Attributes, as_table, read_attributes
+from ..._utils import Estimator, SensitiveColumns, Table, check_weights, user_facing
+from ...criteria import Difference
+from .._audit import (
+    FOUR_FIFTHS,
+    Audit,
+    check_one_source,
+    class_note,
+    find_references,
+    parts,
+    positive_class,
+    row_counts,
+    words,
+)
+from ._axes import LITERAL, axes_or_new
+
+_RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
+_LABEL_WIDTH = 28
+_LINE_INCHES = 0.17
+# At 300 dots an inch, matplotlib can't save a figure much taller than this.
+_MAX_INCHES = 200
+
+
+class GroupRatesDisplay:
+    """Each group's rates, with exact (Clopper-Pearson) intervals.
+
+    It shows each group's size, the reference group, and a line at four fifths of the
+    reference's selection rate. Make one with :meth:`from_estimator`,
+    :meth:`from_predictions` or :meth:`from_audit`.
+
+    Parameters
+    ----------
+    rates : DataFrame
+        With the columns `group`, `rate`, `estimate`, `lower` and `upper`, and
+        optionally the group's `count` and whether it is `compared`.
+    attribute_name : str, default="group"
+        The label of the groups' axis.
+    reference : group, default=None
+        The group to mark as the reference.
+    positive_class : label, default=None
+        The class that the rates are about, for the legend.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+        The axes drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklearn_fairens.inspection import GroupRatesDisplay
+    >>> display = GroupRatesDisplay.from_predictions(
+    ...     [0, 1, 0, 1], [0, 1, 1, 1], sensitive_features=["f", "f", "m", "m"]
+    ... )
+    >>> display.rates.query("rate == 'selection_rate'")["estimate"].tolist()
+    [0.5, 1.0]
+    """
+
+    # For a display that was pickled without them.
+    reference = positive_class = None
+
+    def __init__(
+        self,
+        *,
+        rates: pd.DataFrame,
+        attribute_name: str = "group",
+        reference: Any = None,
+        positive_class: Any = None,
+    ) -> None:
+        self.rates = rates
+        self.attribute_name = attribute_name
+        self.reference = reference
+        self.positive_class = positive_class
+
+    @classmethod
+    @user_facing
+    def from_estimator(
+        cls,
+        estimator: Estimator,
+        X: Table,
+        y: Any,
+        *,
+        sensitive_columns: SensitiveColumns | None = None,
+        sensitive_features: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Plot the rates of a fitted classifier.
+
+        Parameters
+        ----------
+        estimator : classifier
+            Any fitted classifier or pipeline.
+        X, y : array-like
+            The rows to measure on, and their true labels.
+        sensitive_columns : str, int, list or dict, default=None
+            Where the attributes are in X. Several give their intersections.
+        sensitive_features : array-like, DataFrame or dict of columns, default=None
+            The attributes' values, if they are not in X.
+        **options
+            Passed to :meth:`from_predictions`.
+
+        Returns
+        -------
+        display : GroupRatesDisplay
+        """
+        check_one_source(sensitive_columns, sensitive_features)
+        if sensitive_features is None:
+            sensitive_features = read_attributes(as_table(X), sensitive_columns, None)
+        return cls.from_predictions(
+            y, estimator.predict(X), sensitive_features=sensitive_features, **options
+        )
+
+    @classmethod
+    @user_facing
+    def from_predictions(
+        cls,
+        y_true: Any,
+        y_pred: Any,
+        *,
+        sensitive_features: Any,
+        rates: Sequence[str | Rate] = _RATES,
+        pos_label: Any = None,
+        confidence: float = 0.95,
+        ax: Any = None,
+        sample_weight: Any = None,
+        reference: Any = None,
+    ) -> Self:
+        """Plot the rates of predicted labels.
+
+        Parameters
+        ----------
+        y_true, y_pred : array-like of shape (n_samples,)
+            True and predicted labels. With None for `y_true`, the default is to draw
+            only the selection rate.
+        sensitive_features : array-like, DataFrame or dict of columns
+            Each row's group. Several columns give their intersections.
+        rates : list of str or Rate
+            By default the selection rate and the true and false positive rates. A
+            rate with no denominator is not drawn.
+        pos_label : label, default=None
+            The positive class: the last of two by default, and required for more.
+        confidence : float, default=0.95
+            The level of each interval on its own.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Survey weights. The intervals then use effective sample sizes.
+        reference : group, default=None
+            The reference group. None takes the one with the highest selection rate.
+
+        Returns
+        -------
+        display : GroupRatesDisplay
+        """
+        rates = _check_rates(rates, y_true is not None)
+        if not 0 < confidence < 1:
+            raise ValueError(f"confidence must be between 0 and 1, got {confidence}.")
+        gap = Difference(list(rates), reference=reference)
+        encode = (
+            encode_labels
+            if gap.reads_labels or y_true is not None
+            else encode_decisions
+        )
+        labels = encode(y_true, y_pred, pos_label=pos_label)
+        n_rows = len(labels.true)
+        rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
+        if len(rows.positives) > 1:
+            raise ValueError(
+                f"The plot shows one class, and there are {len(labels.classes)}. Set "
+                f"pos_label to one of {labels.classes.tolist()[:20]}."
+            )
+        if rows.positive_is_a_guess:
+            warn_of_guess(rows.classes)
+        attributes = Attributes(None, None, sensitive_features, n_rows=n_rows)
+        measured: Any = gap.measure(rows, attributes)
+        levels = measured.groups.levels
+        return cls(
+            rates=_long_table(
+                levels,
+                [as_rate(rate).name for rate in rates],
+                measured.group_rates((1 - confidence) / 2)[:, :, 0],
+                row_counts(measured)[0].sum(axis=(1, 2)),
+            ),
+            attribute_name=str(measured.groups.name),
+            reference=levels.tolist()[find_references(measured).item()],
+            positive_class=positive_class(rows),
+        ).plot(ax)
+
+    @classmethod
+    def from_audit(
+        cls,
+        audit: Audit,
+        attribute: Any = None,
+        *,
+        rates: Sequence[str] = _RATES,
+        ax: Any = None,
+    ) -> Self:
+        """Plot the rates of an audit, with its weights, strata and reference.
+
+        Parameters
+        ----------
+        audit : Audit
+            From :func:`audit`, with one positive class.
+        attribute : str, default=None
+            An attribute of `audit.by_group`. None takes the first.
+        rates : list of str
+            Rates of `audit.by_group`; by default as in :meth:`from_predictions`.
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+
+        Returns
+        -------
+        display : GroupRatesDisplay
+        """
+        method = audit._method
+        if method.positive_class is None:
+            raise ValueError(
+                "The plot shows one class, and the audit takes each in turn. Audit "
+                f"with pos_label set to one of {method.classes[:20]}."
+            )
+        tables = {name: rows for name, _, rows in parts(audit.by_group)}
+        attribute = next(iter(tables)) if attribute is None else attribute
+        if attribute not in tables:
+            raise ValueError(f"attribute must be in {list(tables)}, got {attribute!r}.")
+        rows = tables[attribute]
+        rates = _check_rates(rates, "tp" in rows)
+        if unknown := [rate for rate in rates if f"{rate}_ratio" not in rows]:
+            raise ValueError(
+                f"The audit has no rates {unknown}. Check their names, and that it "
+                "was given y_true."
+            )
+        values = [
+            [rows[rate + end] for rate in rates] for end in ("", "_lower", "_upper")
+        ]
+        within = f", given {method.given}" if method.given else ""
+        table = _long_table(rows.index, rates, np.array(values), rows["count"])
+        return cls(
+            rates=table.assign(compared=np.tile(rows["compared"], len(rates))),
+            attribute_name=f"{attribute}{within}",
+            reference=rows.index[rows["reference"]][0],
+            positive_class=method.positive_class,
+        ).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw on `ax`, or on a new figure that fits the groups, and return self."""
+        is_new, ax = ax is None, axes_or_new(ax)
+        places, groups = pd.factorize(self.rates["group"])
+        table = self.rates.assign(place=places)
+        by_rate = table.groupby("rate", sort=False)
+        offsets = np.linspace(-0.5, 0.5, by_rate.ngroups + 2)[1:-1]
+        handles = [
+            ax.errorbar(
+                rows["estimate"],
+                rows["place"] + offset,
+                xerr=[
+                    (rows["estimate"] - rows["lower"]).clip(lower=0),
+                    (rows["upper"] - rows["estimate"]).clip(lower=0),
+                ],
+                fmt=marker,
+                markersize=5,
+                capsize=2,
+                label=words(str(rate)),
+            )
+            for offset, marker, (rate, rows) in zip(
+                offsets, "osD^v" * by_rate.ngroups, by_rate, strict=False
+            )
+        ]
+        is_reference = np.array([group == self.reference for group in groups.tolist()])
+        handles += _draw_reference(ax, table[is_reference[places]])
+        n_lines = self._label_groups(ax, groups, is_reference, table)
+        ends = table[["estimate", "lower", "upper"]].to_numpy(float)
+        ends = np.append(ends[np.isfinite(ends)], [0, 1])
+        ax.grid(axis="x", color="0.92")
+        margin = 0.02 * np.ptp(ends)
+        ax.set(xlabel="rate", xlim=(ends.min() - margin, ends.max() + margin))
+        positive = self.positive_class
+        legend = ax.legend(
+            handles=handles,
+            title=None if positive is None else class_note(positive),
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            borderaxespad=1.5,
+            ncols=2,
+            fontsize="small",
+            frameon=False,
+        )
+        for text in *legend.get_texts(), legend.get_title():
+            text.set(**LITERAL)
+        if is_new:
+            each = _LINE_INCHES * max(n_lines + 0.3, 1.8, 0.7 * by_rate.ngroups)
+            height = min(1.8 + each * len(groups), _MAX_INCHES)
+            width, least = ax.figure.get_size_inches()
+            if n_lines > 1 or height > least:
+                ax.figure.set_size_inches(max(width, 8), max(height, least))
+                ax.tick_params(axis="x", labeltop=height > 2 * least)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _label_groups(
+        self, ax: Any, groups: pd.Index, is_reference: Any, table: pd.DataFrame
+    ) -> int:
+        """Write names on the left and sizes on the right; return the most lines."""
+        names = [
+            ", ".join(map(str, g)) if isinstance(g, tuple) else str(g) for g in groups
+        ]
+        names = [textwrap.fill(name, _LABEL_WIDTH) for name in names]
+        places = np.arange(len(names))
+        ax.hlines(
+            places[1:] - 0.5, 0, 1, "0.85", lw=1, transform=ax.get_yaxis_transform()
+        )
+        ax.set_yticks(places, names, **LITERAL)
+        for label, marked in zip(ax.get_yticklabels(), is_reference, strict=True):
+            label.set_fontweight("bold" if marked else "normal")
+        ax.set_ylabel(self.attribute_name, **LITERAL)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        if "count" in table:
+            first = table.drop_duplicates("place")
+            notes = np.where(first.get("compared", True), "", "\nnot compared")
+            notes = np.where(is_reference, "\nreference", notes)
+            sizes = [
+                f"n = {n:,.0f}{note}"
+                for n, note in zip(first["count"], notes, strict=True)
+            ]
+            right = ax.secondary_yaxis("right")
+            right.set_yticks(places, sizes, fontsize="small")
+            right.tick_params(length=0)
+        return 1 + max(name.count("\n") for name in names)
+
+
+def _check_rates(rates: Sequence[Any], has_labels: bool) -> Sequence[Any]:
+    if isinstance(rates, str) or not rates:
+        raise ValueError(f"rates must be a list of rates, got {rates!r}.")
+    return _RATES[:1] if rates is _RATES and not has_labels else rates
+
+
+def _long_table(
+    groups: Any, rates: Sequence[str], values: Any, counts: Any
+) -> pd.DataFrame:
+    """Return values (end, rate, group) with one row for each rate and group."""
+    estimate, lower, upper = values.reshape(3, -1)
+    return pd.DataFrame(
+        {
+            "group": np.tile(groups, len(rates)),
+            "rate": np.repeat(rates, len(groups)),
+            "estimate": estimate,
+            "lower": lower,
+            "upper": upper,
+            "count": np.tile(counts, len(rates)),
+        }
+    )
+
+
+def _draw_reference(ax: Any, rows: pd.DataFrame) -> list[Any]:
+    """Draw the four-fifths line, if the reference's `rows` have a selection rate."""
+    selection = rows.loc[rows["rate"] == "selection_rate", "estimate"].dropna()
+    label = "4/5 of the reference's selection rate"
+    return [
+        ax.axvline(FOUR_FIFTHS * rate, color="0.3", ls="--", lw=1, label=label)
+        for rate in selection[:1]
+    ]
