@@ -1,10 +1,14 @@
 """Contracts that hold for every public name."""
 
 import inspect
+import re
 import subprocess
 import sys
+from collections import Counter
+from pathlib import Path
 
 import pytest
+from numpydoc.validate import validate
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -22,6 +26,7 @@ from sklearn_fairens import (
     POAFPruner,
 )
 from sklearn_fairens.criteria import Overall
+from sklearn_fairens.postprocessing import FrozenScore
 from sklearn_fairens.preprocessing import CausalResiduals
 
 from .neural_network.data import small
@@ -119,13 +124,53 @@ def test_every_estimator_is_checked():
     assert public == {type(estimator) for estimator in ESTIMATORS}
 
 
-@pytest.mark.parametrize("value", [*public_objects()], ids=lambda value: value.__name__)
-def test_docstring_has_an_example_and_each_parameter(value):
+# The package's style has no need of an extended summary or of "See Also". It names what
+# is returned, and lets parameters that are "as in" another function go without a type.
+NOT_OUR_STYLE = {"ES01", "SA01", "RT02", "PR04"}
+
+
+def public_methods(value):
+    """Yield those that the package defines. A criterion offers only its call."""
+    is_criterion = value.__name__ in sklearn_fairens.criteria.__all__
+    for name, method in inspect.getmembers(value, inspect.isroutine):
+        is_public = name == "__call__" or not (name.startswith("_") or is_criterion)
+        if is_public and "sklearn_fairens" in str(getattr(method, "__module__", "")):
+            yield name
+
+
+def faults(path, ignored=()):
+    errors = validate(path)["errors"]
+    return [(path, *e) for e in errors if e[0] not in {*NOT_OUR_STYLE, *ignored}]
+
+
+@pytest.mark.parametrize(
+    "value", [*public_objects(), FrozenScore], ids=lambda value: value.__name__
+)
+def test_docstrings_pass_numpydoc(value):
+    path = f"{value.__module__}.{value.__name__}"
+    found = faults(path)
+    for name in public_methods(value) if inspect.isclass(value) else ():
+        found += faults(
+            f"{path}.{name}", ignored=["EX01"]
+        )  # The class has the example.
+    assert found == []
     assert ">>>" in value.__doc__
-    described = value.__doc__.split("Parameters\n")[1].split("Examples\n")[0]
-    assert [
-        name for name in inspect.signature(value).parameters if name not in described
-    ] == []
+
+
+def test_a_parameter_that_is_not_described_is_a_fault(monkeypatch):
+    hfm = sklearn_fairens.metrics.hfm
+    without = re.sub(
+        r"\n *metric : .*?\n(?= *metric_params)", "\n", hfm.__doc__, flags=re.S
+    )
+    monkeypatch.setattr(hfm, "__doc__", without)
+    assert [code for _, code, _ in faults("sklearn_fairens.metrics.hfm")] == ["PR01"]
+
+
+def test_a_class_name_stands_for_one_thing():
+    files = Path(sklearn_fairens.__file__).parent.rglob("*.py")
+    source = "".join(file.read_text(encoding="utf-8") for file in files)
+    counts = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
+    assert [name for name, count in counts.items() if count > 1] == []
 
 
 def test_optional_packages_are_not_imported():

@@ -192,7 +192,8 @@ SINCE = {
         by continuous given group_weights min_share rate reference
     """,
     "postprocessing._decision.FairDecisionClassifier": """
-        _front_axis_ _hidden_ _limits_ _model_ _rule_ _scored_ _settings_
+        _front_axis_ _hidden_ _limits_ _model_ _rule_ _scored_ _loss_ _pos_label_
+        _confidence_
         _unlimited_rule_ certification_fraction keep_rows
         classes_ confidence cv error_ estimator estimators_ feature_names_in_
         group_estimator limits limits_ loss loss_ max_unfairness n_features_in_ n_jobs

@@ -1,4 +1,9 @@
-"""x"""
+"""From labels and groups to counts, rates, values and intervals.
+
+`Predictions` holds the rows. A `Criterion` ties itself to them as a `Measurement`, and
+`_criterion` declares all that other packages may ask of either. A new criterion
+extends `GroupCriterion`, `RateCriterion` or `Criterion`: the first that fits.
+"""
 
 from ._by_group import GroupCriterion
 from ._cells import (
@@ -23,14 +28,17 @@ from ._intervals import kl_upper_end, mean_interval
 from ._labels import (
     Labels,
     check_lengths,
-    encode_decisions,
     encode_labels,
     factorize_labels,
     positive_classes,
-    warn_of_guess,
 )
 from ._new_rows import Luck, describe_fewest_rows, new_rows_interval
-from ._on_rates import Linearization, RateCriterion, RateMeasurement
+from ._on_rates import (
+    Linearization,
+    RateCriterion,
+    RateMeasurement,
+    measure_predictions,
+)
 from ._overall import OverallMeasurement
 from ._rates import RATES, Rate, as_rate
 from ._risk import RiskMeasurement, measure_model, perturb_for, row_risks

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._sensitive import MAX_DISCRETE_VALUES, Attribute, intersect
-from .._utils import Array, StrOptions
+from .._utils import Array, StrOptions, rounded
 from ._groups import refuse_identifier, warn_of_stray_groups
 
 GroupWeights: TypeAlias = str | Mapping[Any, Any] | None
@@ -20,12 +20,18 @@ CELL_CONSTRAINTS: dict[str, list[Any]] = {
     "continuous": [StrOptions({"auto"}), "boolean", list, tuple],
 }
 
+# A continuous attribute is cut into bins far finer than the kernel: this many for all
+# groups together, so that smoothing stays quick, but for each group at least the
+# second.
 _MAX_BINS = 128
 _MIN_BINS = 16
+# The kernel holds the square of this, in 32 MiB.
 _MAX_SMOOTHED_CELLS = 2048
 # The kernel's reach to each side, as a share of the rows. It resolves about as
 # much as deciles do. It is fixed so that samples of any size estimate one quantity.
 _KERNEL_REACH = 0.07
+# Ranks are rounded so that the scale of the weights can't move a value across an edge.
+_RANK_DECIMALS = 7
 
 
 @dataclass(frozen=True)
@@ -148,8 +154,7 @@ def _bin(attribute: Attribute, n_bins: int, sample_weight: Array | None) -> _Axi
     seen = np.flatnonzero(mass)
     first = np.arange(len(seen))
     if len(seen) > n_bins:
-        # Rounded so that the scale of the weights can't move a value across an edge.
-        slots = np.floor(np.round(_middle_ranks(mass[seen]) * n_bins, 7))
+        slots = np.floor(np.round(_middle_ranks(mass[seen]) * n_bins, _RANK_DECIMALS))
         _, first = np.unique(np.minimum(slots, n_bins - 1), return_index=True)
     bin_of_level = np.searchsorted(seen[first[1:]], np.arange(len(mass)), side="right")
 
@@ -182,7 +187,7 @@ def _kernel(axes: list[_Axis], joint: Attribute) -> Array:
         else:
             distance = (axis.ranks[codes, None] - axis.ranks[codes]) / _KERNEL_REACH
             # Rounded so that a cell at the very edge of the reach is out of it.
-            kernel *= np.maximum(0, np.round(1 - distance**2, 12))
+            kernel *= np.maximum(0, rounded(1 - distance**2))
     return kernel
 
 

@@ -7,9 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import TOLERANCE, Array
-from ._labels import Labels, positive_classes, positive_is_a_guess
+from .._utils import TOLERANCE, Array, check_weights, warn
+from ..exceptions import LabelWarning
+from ._labels import (
+    Labels,
+    encode_decisions,
+    encode_labels,
+    positive_classes,
+    positive_is_a_guess,
+)
 
+# A table of counts with more entries would take over 400 MB.
 _MAX_COUNTS = 50_000_000
 
 
@@ -58,6 +66,26 @@ class Predictions:
         fields = labels.true, labels.predicted[None], labels.classes, positives
         return cls(*fields, sample_weight, positive_is_a_guess=guess)
 
+    @classmethod
+    def read(
+        cls,
+        y_true: Any,
+        y_pred: Any,
+        pos_label: Any,
+        sample_weight: Any,
+        labelled: bool,
+        classes: Any = None,
+    ) -> "Predictions":
+        """Check and encode a user's columns; `y_true` is needed only if `labelled`."""
+        encode = encode_labels if labelled else encode_decisions
+        labels = encode(y_true, y_pred, classes, pos_label)
+        return cls.of(labels, pos_label, check_weights(sample_weight, len(labels.true)))
+
+    @property
+    def positive_class(self) -> Any:
+        """The positive class, or None if each class is taken in turn."""
+        return None if self.positives[1:] else self.classes.tolist()[self.positives[0]]
+
     @property
     def weights(self) -> Array:
         """The rows' weights, which are 1 if none were given."""
@@ -73,6 +101,17 @@ class Predictions:
             sample_weight=weights,
             repeats=None if self.repeats is None else self.repeats.subset(rows),
         )
+
+    def warn_of_guess(self) -> None:
+        """Name the positive class, if only the alphabet has made it that."""
+        if self.positive_is_a_guess:
+            first, last = self.classes.tolist()
+            warn(
+                f"{last!r} is taken as the positive class because it sorts last, and "
+                f"the result would differ for {first!r}. Set pos_label to say which is "
+                "meant.",
+                LabelWarning,
+            )
 
     def confusion(self, cells: Any = 0, n_cells: int = 1, power: int = 1) -> Array:
         """Return the weights, to some power, by cell, true and predicted class."""

@@ -83,10 +83,6 @@ class Measurement(ABC):
         """Name the groups that make the value what it is, for a message."""
         return ""
 
-    def max_margin(self, allowed: float) -> float:
-        """Return how far inside the `allowed` unfairness it makes sense to aim."""
-        return allowed
-
     def warn(self) -> None:  # noqa: B027
         """Warn of what the value leaves out."""
 
@@ -168,6 +164,10 @@ class Criterion(ABC):
     def value_range(self) -> tuple[float, float]:
         """Its lowest and its highest possible value."""
         return 0.0, 1.0
+
+    def max_margin(self, allowed: float) -> float:
+        """Return how far inside the `allowed` unfairness it makes sense to aim."""
+        return allowed
 
     def check_direction(self, limit: "Limit") -> None:
         """Raise if a limit on it asks for less fairness, as a mistyped one does."""

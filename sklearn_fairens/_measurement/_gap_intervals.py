@@ -8,9 +8,16 @@ from scipy.special import ndtr
 from .._utils import Array, divide, find_root
 from ._intervals import Proportions
 
+# Steps along a quarter circle. An end is at most one step too wide, and never too
+# narrow.
 _ARC_STEPS = 64
 # With fewer rates and classes than this, ruling some out costs more than it saves.
 _MIN_SAMPLES = 40
+# The melded bound is integrated over two normal scores, out to so many standard
+# deviations. Unequal numbers of steps keep the sums of the two grids from bunching.
+_GRID_REACH, _GRID_STEPS = 6, (127, 163)
+# No float is as small as the chance of passing this radius.
+_MAX_RADIUS = 40
 
 
 def worst_gap_interval(
@@ -103,8 +110,7 @@ def gap_upper_end(
     distribution behind its Clopper-Pearson end. All pairs must pass, so each is tested
     at the full level.
     """
-    # Unequal numbers of steps keep the sums of the two grids from bunching.
-    first, second = (np.linspace(-6, 6, steps) for steps in (127, 163))
+    first, second = (np.linspace(-_GRID_REACH, _GRID_REACH, n) for n in _GRID_STEPS)
     mass = np.exp(-(first[:, None] ** 2 + second**2) / 2).ravel()
     upper = 0.0
     for sample in samples:
@@ -145,4 +151,6 @@ def arc_ends(sample: Proportions, tail: float) -> tuple[Array, Array]:
 
 def _radius(tail: float) -> float:
     """Return how far the positive parts of two standard normals reach together."""
-    return find_root(lambda r: ndtr(-r) + np.exp(-(r**2) / 2) / 4 - tail, 0, 40)
+    return find_root(
+        lambda r: ndtr(-r) + np.exp(-(r**2) / 2) / 4 - tail, 0, _MAX_RADIUS
+    )

@@ -15,12 +15,15 @@ from .._sensitive import (
 from .._utils import TOLERANCE, Array, in_words, nearest_names, warn
 from ..exceptions import SensitiveAttributeWarning, SmallGroupWarning
 
+# More groups than this are identifiers, however many rows there are.
 _MAX_GROUPS = 10_000
 # Past this many groups, a column in which most rows are alone is an identifier.
 _MAX_SPARSE_GROUPS = 400
+# The usual rule of thumb: with fewer rows, a rate's interval can be over 0.35 wide.
 TINY_GROUP = 30
 # A tiny group under this share of the rows is easily overlooked.
 _STRAY_SHARE = 0.01
+# Groups times strata. Past this, simulating a noise floor would take too much memory.
 _MAX_CELLS = 100_000
 _BIN_IT = (
     "Bin it (pandas.qcut), or for a continuous attribute use "

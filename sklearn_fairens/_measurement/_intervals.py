@@ -10,6 +10,9 @@ from scipy.special import betaincinv, rel_entr
 from .._utils import Array, divide, divide_or_zero, rounded
 from ._rates import Rate
 
+# Halving [0, 1] this often passes the last digit.
+_BISECTIONS = 60
+
 
 def rate_interval(
     hits: Array, trials: Array, tail: Any, heaviest: Any = 1
@@ -41,7 +44,7 @@ def kl_upper_end(mean: float, budget: float) -> float:
     """Return the largest mean within a binary KL divergence of `budget`."""
     low, high = mean, min(1.0, mean + math.sqrt(budget / 2))
     # Bisection keeps `high` on the safe side of the root.
-    for _ in range(60):
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         if rel_entr(mean, middle) + rel_entr(1 - mean, 1 - middle) > budget:
             high = middle

@@ -158,13 +158,3 @@ def positive_is_a_guess(classes: Array, pos_label: Any) -> bool:
     last = classes.tolist()[-1]
     in_doubt = pos_label is None and len(classes) == 2 and isinstance(last, str)
     return in_doubt and last.strip().lower() not in _AFFIRMATIVE
-
-
-def warn_of_guess(classes: Array) -> None:
-    """Name the class that was taken, for a result that depends on it."""
-    first, last = classes.tolist()
-    warn(
-        f"{last!r} is taken as the positive class because it sorts last, and the "
-        f"result would differ for {first!r}. Set pos_label to say which is meant.",
-        LabelWarning,
-    )

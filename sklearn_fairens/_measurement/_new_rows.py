@@ -26,6 +26,7 @@ from ._risk import RiskMeasurement
 from ._simulation import Simulator, term_interval
 from ._weighted import WeightedMeasurement
 
+# The chance that the interval misses, at either end.
 _MISS = 0.05
 # The interval is for a new sample with at least this many times the rows measured.
 _NEW_ROWS = 3

@@ -18,7 +18,7 @@ from .._utils import (
 )
 from ._counts import BlockCounts, Predictions, class_costs, one_against_rest
 from ._criterion import Criterion, Measurement, as_names
-from ._labels import Labels, encode_decisions, encode_labels, warn_of_guess
+from ._labels import Labels, encode_decisions, encode_labels
 from ._rates import Rate, as_rate
 from ._simulation import Simulator, fair_draws
 from ._window import Window
@@ -45,7 +45,6 @@ class RateCriterion(Criterion):
     def rates(self) -> list[Rate]:
         return [as_rate(rate) for rate in as_names(self.rate)]
 
-    @user_facing
     def __call__(
         self,
         y_true: Any,
@@ -74,16 +73,9 @@ class RateCriterion(Criterion):
             A rate with no denominator is left out with a warning, and the result is
             NaN if that leaves nothing to compare.
         """
-        labels, probabilities = self.read_predictions(y_true, y_pred, pos_label)
-        n_rows, attributes = len(labels.true), sensitive_features
-        rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
-        if not isinstance(attributes, Attributes):
-            attributes = Attributes(
-                None, None, attributes, n_rows=n_rows, named=self.attribute_names
-            )
-        measured = self.measure(replace(rows, probabilities=probabilities), attributes)
-        measured.warn()
-        return measured.value
+        return measure_predictions(
+            self, y_true, y_pred, sensitive_features, pos_label, sample_weight
+        )
 
     def read_predictions(
         self, y_true: Any, y_pred: Any, pos_label: Any
@@ -91,6 +83,28 @@ class RateCriterion(Criterion):
         """Return the encoded labels, and the probabilities if it takes such."""
         encode = encode_labels if self.reads_labels else encode_decisions
         return encode(y_true, y_pred, pos_label=pos_label), None
+
+
+@user_facing
+def measure_predictions(
+    criterion: RateCriterion,
+    y_true: Any,
+    y_pred: Any,
+    sensitive_features: Any,
+    pos_label: Any,
+    sample_weight: Any,
+) -> float:
+    """Check a user's columns, and return the criterion's value with its warnings."""
+    labels, probabilities = criterion.read_predictions(y_true, y_pred, pos_label)
+    n_rows, attributes = len(labels.true), sensitive_features
+    rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
+    if not isinstance(attributes, Attributes):
+        attributes = Attributes(
+            None, None, attributes, n_rows=n_rows, named=criterion.attribute_names
+        )
+    measured = criterion.measure(replace(rows, probabilities=probabilities), attributes)
+    measured.warn()
+    return measured.value
 
 
 class Linearization(NamedTuple):
@@ -215,7 +229,7 @@ class RateMeasurement(Measurement):
             return
         other = self.of_outcomes(one_against_rest(self.confusion, [0]))
         if not np.isclose(other, self.value, equal_nan=True):
-            warn_of_guess(self.rows.classes)
+            self.rows.warn_of_guess()
 
     def group_sizes(self) -> Array:
         n_groups = len(self.groups.levels)

@@ -11,10 +11,6 @@ from ._on_rates import Linearization, RateMeasurement
 from ._simulation import Simulator
 from ._window import Window
 
-# A bound on a rate, such as .3, is several times one on a gap, such as .05, though the
-# two are about as noisy. So only a fifth of it counts as room for a margin.
-_MARGIN_DIVISOR = 5
-
 
 @dataclass(frozen=True)
 class OverallMeasurement(RateMeasurement):
@@ -41,10 +37,6 @@ class OverallMeasurement(RateMeasurement):
 
     def noise_floor(self, simulator: Simulator) -> float:
         return np.nan
-
-    def max_margin(self, allowed: float) -> float:
-        lowest, highest = self.criterion.value_range
-        return min(abs(allowed), abs(1 - allowed), highest - lowest) / _MARGIN_DIVISOR
 
     def window(self, bound: float, at_least: bool) -> Window:
         return Window(0, bound, 0, np.inf) if at_least else Window(0, -np.inf, 0, bound)

@@ -15,6 +15,10 @@ from ._labels import (
     positive_classes,
 )
 
+# A mean of probabilities can pass 1 by the first, and a row of rounded ones can miss a
+# sum of 1 by the second.
+_ROUNDING, _ROUNDED_SUM = 1e-6, 1e-3
+
 
 def read_labels_or_probabilities(
     y_true: Any, y_pred: Any, pos_label: Any, reads_labels: bool
@@ -42,8 +46,7 @@ def read_labels_or_probabilities(
     if pd.isna(values).any():
         raise ValueError("y_pred has missing values (NaN). Drop those rows.")
     values = values.astype(np.float64)
-    # A mean of probabilities can pass 1 by a rounding error.
-    if values.min() < -1e-6 or values.max() > 1 + 1e-6:
+    if values.min() < -_ROUNDING or values.max() > 1 + _ROUNDING:
         raise ValueError(
             f"y_pred has values from {values.min():g} to {values.max():g}, which are "
             "neither class labels nor probabilities. Pass a classifier's labels or "
@@ -63,7 +66,7 @@ def read_labels_or_probabilities(
     names, classes = column_names(y_pred) or [], labels.classes.tolist()
     if set(names) == set(classes):
         values = values[:, [names.index(label) for label in classes]]
-    if not np.allclose(values.sum(axis=1), 1, atol=1e-3):
+    if not np.allclose(values.sum(axis=1), 1, atol=_ROUNDED_SUM):
         raise ValueError(
             "The rows of y_pred don't sum to 1, so they are not class probabilities. "
             "Pass the output of predict_proba; multi-output is not supported."

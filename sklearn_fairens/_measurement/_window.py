@@ -26,12 +26,12 @@ class Window(NamedTuple):
         return rates - np.minimum(np.maximum(rates, low), high)
 
     def nearest_level(self, rates: Array, shares: Array) -> Array:
-        """Return the level t that minimises sum(shares * excess(rates, t)**2)."""
+        """Return the level with the least sum of `shares` times squared `excess`."""
         levels = np.zeros((*rates.shape[:-1], 1))
         if not np.any(self.high_slope):
             return levels
-        # Each group has a level above which it is too low, and one below which it is too
-        # high. Between such knots the derivative of the sum is linear.
+        # Each group has a level above which it is too low, and one below which it is
+        # too high. Between such knots the derivative of the sum is linear.
         lows, highs = shares * self.low_slope**2, shares * self.high_slope**2
         too_low = divide_or_zero(rates - self.low, self.low_slope)
         too_high = divide_or_zero(rates - self.high, self.high_slope)

@@ -1,4 +1,8 @@
-"""From any ensemble to its members, their weights and their votes."""
+"""From any ensemble to its members, their weights and their votes.
+
+`fit_clone` fits a user's estimator on `TrainingData`, `take_apart` gives a fitted one's
+`Committee`, and `predict_members` fills the table of votes that every search reads.
+"""
 
 from ._columns_read import may_read, takes_any_order
 from ._committee import (
@@ -10,7 +14,7 @@ from ._committee import (
     vote_labels,
     vote_totals,
 )
-from ._defaults import default_booster, default_forest, function_step, relative_weights
+from ._defaults import default_booster, default_forest, function_step
 from ._ensembles import (
     check_votable,
     committee_of,
@@ -21,7 +25,7 @@ from ._ensembles import (
 )
 from ._fitting import classes_with, fit_clone, is_frozen, seeded_clone
 from ._predicting import MemberVotes, decisions, member_outputs, predict_members
-from ._routing import Metadata, RoutingMixin, check_groups
+from ._routing import RoutingMixin, TrainingData, check_groups
 from ._table import (
     WORD,
     ProbabilityTable,

@@ -16,7 +16,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils import check_array
 
-from .._sensitive import column_names, get_column, is_frame, is_text
+from .._sensitive import column_labels, get_column, is_frame, is_text
 from .._utils import Array, Estimator, Table, UnreadableColumnError
 from ._text import read_text, seen_values
 
@@ -26,6 +26,8 @@ _MAX_LEVELS = 255
 _TREE_RESOLUTION = 1e-7
 # A column is rescaled if a tree could tell fewer steps than this apart within it.
 _MIN_STEPS = 10_000
+# Smaller leaves would memorise the rows on which a pruner then chooses.
+_MIN_LEAF_ROWS = 5
 _READABLE = (
     "string",
     "bytes",
@@ -38,21 +40,8 @@ _READABLE = (
 )
 
 
-def relative_weights(sample_weight: Array | None) -> Array | None:
-    """Return weights for a default estimator: with a mean of 1, or None if equal.
-
-    A booster's penalties and least leaf sizes are in units of weight.
-    """
-    if sample_weight is None or not np.ptp(sample_weight):
-        return None
-    shares = sample_weight / sample_weight.max()
-    # Without the last digits, which the scale leaves its mark on, ties fall alike.
-    shares = shares.astype(np.float32).astype(np.float64)
-    return shares / shares[shares > 0].mean()
-
-
 def default_forest(X: Table, **params: Any) -> Estimator:
-    forest = RandomForestClassifier(**{"min_samples_leaf": 5} | params)
+    forest = RandomForestClassifier(**{"min_samples_leaf": _MIN_LEAF_ROWS} | params)
     encoder = OneHotEncoder(
         handle_unknown="ignore", sparse_output=False, max_categories=_MAX_LEVELS
     )
@@ -134,7 +123,7 @@ def bin_columns(X: Table, edges: list[Array]) -> Array:
 def _text_columns(X: Table) -> list[int]:
     if not is_frame(X) and X.dtype.kind not in "OUS":
         return []
-    names = column_names(X) or range(X.shape[1])
+    names = column_labels(X)
     return [i for i, name in enumerate(names) if _holds_text(name, get_column(X, i))]
 
 

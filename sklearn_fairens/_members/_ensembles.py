@@ -67,7 +67,7 @@ def check_votable(estimator: Estimator) -> None:
     if isinstance(final, list | tuple):
         if final and all(is_classifier_instance(member) for member in final):
             return
-    elif isinstance(final, _ENSEMBLES) or hasattr(type(final), "_as_committee"):
+    elif isinstance(final, _ENSEMBLES) or hasattr(type(final), "__fairens_committee__"):
         return
     raise InvalidParameterError(
         f"{short_repr(final)} is not a vote of classifiers, so it has no members to "
@@ -92,14 +92,17 @@ def splits_on_categories(model: Estimator) -> bool:
 
 
 def take_apart(estimator: Estimator) -> Committee:
-    """Return the members of a fitted ensemble with the rule that combines them."""
+    """Return the members of a fitted ensemble with the rule that combines them.
+
+    An ensemble of this package gives them by its method `__fairens_committee__`.
+    """
     check_votable(estimator)
     steps, final = unwrap(estimator)
     if isinstance(final, list | tuple):
         return committee_of(final)
     check_is_fitted(final)
-    if hasattr(type(final), "_as_committee"):
-        committee = final._as_committee()
+    if hasattr(type(final), "__fairens_committee__"):
+        committee = final.__fairens_committee__()
         return replace(committee, steps=(*steps, *committee.steps))
 
     classes = _classes_of(final)

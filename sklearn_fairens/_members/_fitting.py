@@ -1,5 +1,6 @@
 """Fit copies of the user's estimators."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +13,22 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._utils import Array, Estimator, InvalidParameterError, Table, draw_seed
 from ._ensembles import committee_of
-from ._routing import Metadata, requested, routing_enabled, weight_requests
+from ._routing import TrainingData, requested, routing_enabled, weight_requests
 
 
 def is_frozen(estimator: Estimator) -> bool:
-    """Tell whether fitting would leave the estimator as it is."""
+    """Tell whether fitting would leave the estimator as it is.
+
+    A class of this package says so by having the attribute `__fairens_frozen__`.
+    """
     if isinstance(estimator, list | tuple):
         return all(is_frozen(member) for member in estimator)
     if isinstance(estimator, Pipeline):
         steps = [s for _, s in estimator.steps if s not in (None, "passthrough")]
         return is_frozen(steps)
-    # FrozenScore says so itself, as it belongs to a package above this one.
-    return isinstance(estimator, FrozenEstimator) or hasattr(estimator, "_is_frozen")
+    return isinstance(estimator, FrozenEstimator) or hasattr(
+        estimator, "__fairens_frozen__"
+    )
 
 
 def seeded_clone(estimator: Estimator, rng: np.random.RandomState) -> Estimator:
@@ -42,31 +47,30 @@ def seeded_clone(estimator: Estimator, rng: np.random.RandomState) -> Estimator:
 
 def fit_clone(
     estimator: Estimator,
-    X: Table,
-    y: Array,
-    sample_weight: Array | None,
-    metadata: Metadata | None = None,
+    data: TrainingData,
+    rows: Array | None = None,
     costs: Array | None = None,
 ) -> Estimator:
-    """Return a fitted copy, or the estimator itself if it is frozen.
+    """Return a copy fitted on some `rows` or all, or the estimator if it is frozen.
 
     With routing on, it gets what it requests, and `sample_weight` unless it has said
     otherwise. `costs` are weights of our own, which multiply any others.
     """
+    if rows is not None:
+        data, costs = data.take(rows), None if costs is None else costs[rows]
     if isinstance(estimator, list | tuple):
-        return [fit_clone(e, X, y, sample_weight, metadata, costs) for e in estimator]
+        return [fit_clone(member, data, costs=costs) for member in estimator]
     if is_frozen(estimator):
         return estimator
-    params = {} if metadata is None else metadata.params
     try:
-        return _fit(clone(estimator), X, y, sample_weight, params, costs)
+        return _fit(clone(estimator), data, costs)
     except ValueError as error:
         # Some classifiers, such as XGBoost's, take only the labels 0, 1, 2...
-        classes, codes = np.unique(y, return_inverse=True)
+        classes, codes = np.unique(data.y, return_inverse=True)
         if classes.tolist() == list(range(len(classes))):
             raise
         try:
-            fitted = _fit(clone(estimator), X, codes, sample_weight, params, costs)
+            fitted = _fit(clone(estimator), replace(data, y=codes), costs)
         except ValueError:
             raise error from error.__cause__
         return FittedOnCodes(fitted, classes)
@@ -104,14 +108,8 @@ class FittedOnCodes(ClassifierMixin, BaseEstimator):
         return self.estimator.decision_function(X)
 
 
-def _fit(
-    estimator: Estimator,
-    X: Table,
-    y: Array,
-    weights: Array | None,
-    params: dict[str, Any],
-    costs: Array | None,
-) -> Estimator:
+def _fit(estimator: Estimator, data: TrainingData, costs: Array | None) -> Estimator:
+    X, y, weights, params = data.X, data.y, data.sample_weight, dict(data.metadata)
     final, alias = estimator, None
     while isinstance(final, Pipeline):
         final = final.steps[-1][1]
@@ -125,25 +123,20 @@ def _fit(
     if costs is not None:
         weights = costs if weights is None else costs * weights
     if weights is None:
-        estimator.fit(X, y, **(requested(estimator, params) if params else {}))
+        estimator.fit(X, y, **requested(estimator, params))
     elif alias is not None:
         estimator.fit(X, y, **requested(estimator, params | {alias: weights}))
     else:
-        _fit_unrouted(estimator, final, X, y, weights, params)
+        _fit_unrouted(estimator, final, data, weights)
     return estimator
 
 
 def _fit_unrouted(
-    estimator: Estimator,
-    final: Estimator,
-    X: Table,
-    y: Array,
-    weights: Array,
-    params: dict[str, Any],
+    estimator: Estimator, final: Estimator, data: TrainingData, weights: Array
 ) -> None:
     """Fit with weights that the estimator has not asked for."""
     arguments = _weight_arguments(estimator, weights)
-    others = requested(estimator, params) if params else {}
+    others = requested(estimator, data.metadata)
     cure = (
         "Use sklearn.set_config(enable_metadata_routing=True), and call "
         "set_fit_request(sample_weight=True) on the innermost classifier."
@@ -154,11 +147,10 @@ def _fit_unrouted(
         )
     try:
         with config_context(enable_metadata_routing=False):
-            estimator.fit(X, y, **arguments, **others)
+            estimator.fit(data.X, data.y, **arguments, **others)
     except (TypeError, ValueError) as error:
-        if has_fit_parameter(final, "sample_weight") or "sample_weight" not in str(
-            error
-        ):
+        takes_weights = has_fit_parameter(final, "sample_weight")
+        if takes_weights or "sample_weight" not in str(error):
             raise
         raise InvalidParameterError(
             f"{type(final).__name__} did not pass sample_weight on to the classifier "

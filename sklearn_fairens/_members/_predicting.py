@@ -23,6 +23,7 @@ from ._table import (
 
 # Well above the rounding of float32 totals, which halve what a worker sends back.
 _NEAR_TIE = 1e-5
+# Copies and chunks of rows that one task joins; more would leave the cache.
 _COPIES_TOGETHER = _CHUNKS_TOGETHER = 3
 # Up to this width, so many rows take little memory.
 _FEW_COLUMNS = 128
@@ -87,17 +88,7 @@ def predict_members(
             votes = np.array(labels).take(places, axis=1)
             table.planes[:, :, copies, words] = pack_labels(votes, n_classes)
 
-    chunks, together = list(perturbed.chunks()), 1
-    trees = committee.members[0].node_votes is not None
-    if trees and committee.steps[-1].n_features_in_ + n_classes <= _FEW_COLUMNS:
-        together = _COPIES_TOGETHER
-        # Each call of an encoder has a fixed cost, so chunks are joined if work allows.
-        joined = _CHUNKS_TOGETHER if effective_n_jobs(n_jobs) == 1 else 1
-        chunks = [
-            slice(chunks[some][0].start, chunks[some][-1].stop)
-            for some in gen_batches(len(chunks), joined)
-        ]
-    tasks = [(c, rows) for rows in chunks for c in gen_batches(n_copies, together)]
+    tasks = _tasks(committee, perturbed, n_jobs)
     with on_threads():
         done = Parallel(n_jobs, require="sharedmem", return_as="generator")(
             delayed(fill)(*task) for task in tasks
@@ -105,6 +96,28 @@ def predict_members(
         for _ in tracked(done, len(tasks), "Predicting with the members", verbose):
             pass
     return MemberVotes(table, totals)
+
+
+def _tasks(
+    committee: Committee, perturbed: PerturbedData, n_jobs: int | None
+) -> list[tuple[slice, slice]]:
+    """Return the copies and the rows that each task predicts."""
+    chunks, together = list(perturbed.chunks()), 1
+    trees = committee.members[0].node_votes is not None
+    if (
+        trees
+        and committee.steps[-1].n_features_in_ + len(committee.classes) <= _FEW_COLUMNS
+    ):
+        together = _COPIES_TOGETHER
+        # Each call of an encoder has a fixed cost, so chunks are joined if work allows.
+        joined = _CHUNKS_TOGETHER if effective_n_jobs(n_jobs) == 1 else 1
+        chunks = [
+            slice(chunks[some][0].start, chunks[some][-1].stop)
+            for some in gen_batches(len(chunks), joined)
+        ]
+    return [
+        (c, rows) for rows in chunks for c in gen_batches(perturbed.n_copies, together)
+    ]
 
 
 def _side_by_side(

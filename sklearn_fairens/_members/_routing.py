@@ -1,9 +1,11 @@
 """Pass what `fit` was given on to the members and the splitter."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn import get_config
 from sklearn.model_selection import GroupKFold
@@ -22,6 +24,46 @@ from ..exceptions import UnreliableEstimateWarning
 _FIT_TO_FIT = MethodMapping().add(caller="fit", callee="fit")
 
 
+@dataclass(frozen=True)
+class TrainingData:
+    """The checked arguments of `fit`.
+
+    `metadata` is what members may request. A split keeps `groups` of rows whole.
+    """
+
+    X: Table
+    y: Array
+    sample_weight: Array | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    groups: Any = None
+
+    def take(self, rows: Array) -> "TrainingData":
+        """Keep some rows, in every value that has one entry for each."""
+
+        def take(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: take(column) for name, column in value.items()}
+            if isinstance(value, list | tuple):
+                return [value[i] for i in rows] if len(value) == len(self.y) else value
+            by_row = getattr(value, "shape", ())[:1] == (len(self.y),)
+            return take_rows(value, rows) if by_row else value
+
+        values = self.X, self.y, self.sample_weight, self.metadata
+        return TrainingData(*map(take, values))
+
+    def for_default_estimator(self) -> "TrainingData":
+        """Give the weights a mean of 1, or drop them if they are equal.
+
+        A booster's penalties and least leaf sizes are in units of weight.
+        """
+        if self.sample_weight is None or not np.ptp(self.sample_weight):
+            return replace(self, sample_weight=None)
+        shares = self.sample_weight / self.sample_weight.max()
+        # Without the last digits, which the scale leaves its mark on, ties fall alike.
+        shares = shares.astype(np.float32).astype(np.float64)
+        return replace(self, sample_weight=shares / shares[shares > 0].mean())
+
+
 def routing_enabled() -> bool:
     return get_config()["enable_metadata_routing"]
 
@@ -33,7 +75,13 @@ class RoutingMixin:
         return []
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return the requests of this estimator, its members and its splitter."""
+        """Return the requests of this estimator, its members and its splitter.
+
+        Returns
+        -------
+        routing : MetadataRouter
+            What scikit-learn's metadata routing reads.
+        """
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         for i, member in enumerate(self._inner_estimators()):
             if hasattr(member, "fit"):
@@ -52,31 +100,35 @@ class RoutingMixin:
         sample_weight: Any,
         sensitive_features: Any,
         params: dict[str, Any],
-    ) -> tuple[Table, Array, Array | None, "Metadata"]:
+    ) -> TrainingData:
         """Check the arguments of `fit`, and record the columns of X."""
         X = as_table(X)
-        metadata = self._check_metadata(params, sensitive_features, X.shape[0])
+        metadata, groups = self._check_metadata(params, sensitive_features, X.shape[0])
         validate_data(self, X, skip_check_array=True)
         y = check_target(y, X.shape[0])
-        return X, y, check_weights(sample_weight, X.shape[0]), metadata
+        return TrainingData(
+            X, y, check_weights(sample_weight, len(y)), metadata, groups
+        )
 
     def _check_metadata(
         self, params: dict[str, Any], sensitive_features: Any, n_rows: int
-    ) -> "Metadata":
+    ) -> tuple[dict[str, Any], Any]:
+        """Return what is routed to the members, and the groups."""
         if routing_enabled():
             routed = dict(params)
             if not self.get_metadata_routing().consumes("fit", ["groups"]):
                 routed.pop("groups", None)  # The rows held out still keep them whole.
             split = process_routing(self, "fit", **routed)["splitter"]["split"]
             groups = check_groups(split.get("groups", params.get("groups")), n_rows)
-            return Metadata(routed | {"sensitive_features": sensitive_features}, groups)
+            routed["sensitive_features"] = sensitive_features
+            return {name: v for name, v in routed.items() if v is not None}, groups
         if unknown := sorted(set(params) - {"groups"}):
             raise TypeError(
                 f"{type(self).__name__}.fit got the unexpected arguments {unknown}. To "
                 "pass them to the members, use sklearn.set_config("
                 "enable_metadata_routing=True) and set_fit_request."
             )
-        return Metadata({}, check_groups(params.get("groups"), n_rows))
+        return {}, check_groups(params.get("groups"), n_rows)
 
 
 def check_groups(groups: Any, n_rows: int) -> Any:
@@ -117,31 +169,10 @@ def _warn_of_spellings(groups: Any) -> None:
         )
 
 
-class Metadata:
-    """What members may request, and the `groups` of rows that a split keeps whole."""
-
-    def __init__(self, params: Mapping[str, Any], groups: Any = None) -> None:
-        self.params = {
-            name: value for name, value in params.items() if value is not None
-        }
-        self.groups = groups
-
-    def take(self, rows: Array, n_rows: int) -> "Metadata":
-        """Keep some of `n_rows` rows in every value that has one entry for each."""
-
-        def take(value: Any) -> Any:
-            if isinstance(value, Mapping):
-                return {name: take(column) for name, column in value.items()}
-            if isinstance(value, list | tuple):
-                return [value[i] for i in rows] if len(value) == n_rows else value
-            by_row = getattr(value, "shape", ())[:1] == (n_rows,)
-            return take_rows(value, rows) if by_row else value
-
-        return Metadata(take(self.params))
-
-
 def requested(estimator: Estimator, params: Mapping[str, Any]) -> dict[str, Any]:
     """Return the arguments that an estimator's `fit` asks for, under its own names."""
+    if not params:
+        return {}
     router = MetadataRouter(owner="fit").add(
         member=estimator, method_mapping=_FIT_TO_FIT
     )

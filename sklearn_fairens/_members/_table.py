@@ -11,7 +11,10 @@ from sklearn.utils import gen_batches
 from .._utils import Array
 from ._committee import member_labels, vote_labels, vote_shares
 
+# The bits in a word, each of which stands for a row.
 WORD = 64
+# Words, or probabilities, of all members in one matrix product: a few MB unpacked.
+_BLOCK_WORDS, _MIN_BLOCK_WORDS, _BLOCK_VALUES = 2**16, 16, 2**20
 
 
 def pack(bits: Array) -> Array:
@@ -134,7 +137,7 @@ class VoteTable:
         return total / (weight * (self.n_copies - 1))
 
     def _flips(self) -> Iterator[tuple[slice, Array]]:
-        step = max(16, 2**16 // self.n_members)
+        step = max(_MIN_BLOCK_WORDS, _BLOCK_WORDS // self.n_members)
         for start in range(0, self.planes.shape[-1], step):
             block = self.planes[..., start : start + step]
             rows = slice(start * WORD, min((start + step) * WORD, self.n_rows))
@@ -173,7 +176,9 @@ class ProbabilityTable:
         weights = np.ones(n_rows) if sample_weight is None else sample_weight
         scale = np.sqrt(weights / (2 * weights.sum()))[:, None]
         errors, changes = np.zeros((2, n_members, n_members))
-        for rows in gen_batches(n_rows, max(1, 2**20 // (n_members * n_classes))):
+        for rows in gen_batches(
+            n_rows, max(1, _BLOCK_VALUES // (n_members * n_classes))
+        ):
             original, *copies = self.values[:, :, rows].swapaxes(0, 1)
             true = truth[rows, None] == np.arange(n_classes)
             for total, other in [(errors, true), *((changes, c) for c in copies)]:

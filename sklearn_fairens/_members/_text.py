@@ -10,6 +10,7 @@ from scipy.stats import binom
 from .._sensitive import (
     MAX_DISCRETE_VALUES,
     as_array,
+    column_labels,
     column_names,
     get_column,
     is_frame,
@@ -36,7 +37,7 @@ def seen_values(X: Table, text: list[int]) -> tuple[SeenValues, list[int]]:
     """Return the arguments of `read_text` for the rows of `fit`."""
     seen: SeenValues = {}
     shortened = []
-    names = column_names(X) or range(X.shape[1])
+    names = column_labels(X)
     for position in text:
         column = get_column(X, position)
         codes, values = _factorize(column)
@@ -81,7 +82,7 @@ def read_text(X: Table, seen: SeenValues, shortened: Collection[int] = ()) -> Ta
     In the `shortened` columns, `seen` lacks the rare values, and those become missing.
     """
     X = missing_as_nan(X) if is_frame(X) else as_array(X).astype(object)
-    names = column_names(X) or range(X.shape[1])
+    names = column_labels(X)
     columns, surprises = {}, {}
     for position, (stored, chance) in seen.items():
         # NaN is found in a set only by identity, which a pickle does not keep.

@@ -10,6 +10,7 @@ import pandas as pd
 from .._measurement import Measurement, Simulator
 from .._utils import Array, draw_seed, warn
 from ..exceptions import UnmetLimitWarning
+from ._aims import aim_inside
 from ._goal import Constraint, Objective
 from ._new_rows import forecast, with_new_rows
 from ._results import describe_unmet, limits_table
@@ -17,6 +18,7 @@ from ._set import Result, SelectionSet
 
 # The first candidate is this many of the test's margins inside the limits.
 _MARGINS = 3
+# Steps from there to the limits: each a quarter of a margin, which costs little loss.
 _STEPS = 12
 Model = TypeVar("Model")
 
@@ -63,12 +65,9 @@ class Certifier:
         aims = {}
         for objective, allowed in self.selection.goal.max_unfairness.items():
             measured = result.measurements[objective].subset(like_test).unweighted()
-            margin = self._bound(objective, measured) - objective.oriented(
-                measured.value
-            )
-            aims[objective] = float(
-                np.fmax(allowed - _MARGINS * margin, objective.best)
-            )
+            value = objective.oriented(measured.value)
+            asked = allowed - _MARGINS * (self._bound(objective, measured) - value)
+            aims[objective] = aim_inside(objective, allowed, None, asked)
         return aims
 
     def path(self, result: Result) -> list[dict[Objective, float]]:

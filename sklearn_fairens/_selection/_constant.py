@@ -1,12 +1,34 @@
-"""Notice a model that loses to the best constant."""
+"""Notice a model that is a constant, or nearly, or that loses to the best constant."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from .._utils import TOLERANCE, Array, first_least, warn
 from ..exceptions import WeakModelWarning
 from ._loss import Loss
+
+# A model that leaves its usual class a fiftieth as often as the labels leave theirs
+# meets almost any limit, and is as useless as a constant.
+_NEARLY_CONSTANT = 0.02
+# With under this share of the rows outside the largest class, a model that minimises
+# the error is apt to ignore them. So it is suspect at a quarter as often.
+RARE_SHARE, _NEARLY_CONSTANT_IF_RARE = 0.05, 0.25
+
+
+def minority_share(totals: Array) -> Any:
+    """Return the share of the totals (..., class) that is outside the largest class."""
+    return 1 - totals.max(axis=-1) / totals.sum(axis=-1)
+
+
+def is_constant(said: Array, of_labels: float, is_rare: bool = False) -> Any:
+    """Tell which models barely decide, from their totals (..., predicted class).
+
+    `of_labels` is the labels' `minority_share`. With 0, only a true constant counts.
+    """
+    tolerance = _NEARLY_CONSTANT_IF_RARE if is_rare else _NEARLY_CONSTANT
+    return minority_share(said) <= tolerance * of_labels
 
 
 def warn_if_worse_than_constant(

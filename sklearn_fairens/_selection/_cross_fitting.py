@@ -1,30 +1,26 @@
 """Judge fitted models on rows that they have not seen."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._measurement import Repeats
-from .._members import Metadata, fit_clone
-from .._sensitive import take_rows
-from .._utils import Array, Estimator, Table, draw_seed
-from ._row_groups import RowGroups
+from .._members import TrainingData, fit_clone
+from .._utils import Array, Estimator
 from ._set import SelectionSet
-from ._splitters import Splits, given_folds, hold_out, shuffled_folds
+from ._splitters import Splits
 
-# The returned model is compared with the folds' models on this share of the rows, and
-# on a falling one past 10,000, as training then has more use for them.
-_CHECK_FRACTION, _CHECK_SCALE = 0.2, 20
 # Where the correction's noise matches the bias of a mean of deep trees, about 0.02.
 _HALF_TRUST_ROWS = 100
 # An interval allows for this many times that bias, which a deep tree reaches in a small
 # group that has a cut-off of its own.
 _BIAS_MARGIN = 1.5
+# A little below the unsteadiness of deep trees, 0.2, so that they keep every check row.
+_NEEDS_ALL = 0.16
+# With fewer check rows, a group would lose over a quarter of its correction.
+_FEWEST_IN_GROUP = 300
 
 
 @dataclass(frozen=True)
@@ -43,29 +39,9 @@ class CrossFitting:
     check: Array
 
     @classmethod
-    def of(
-        cls,
-        cv: Any,
-        X: Table,
-        truth: Array,
-        groups: RowGroups | None,
-        rng: np.random.RandomState,
-        rows: Array | None = None,
-        checked: bool = True,
-    ) -> "CrossFitting":
-        """Split `rows`, or all. A number as `cv` means that many shuffled folds."""
-        rows = np.arange(len(truth)) if rows is None else rows
-        seed = draw_seed(rng) if isinstance(cv, Integral) else None
-        # Numbered as they appear, so that the labels' spelling can't change a split.
-        labels = pd.factorize(truth)[0]
-        check = rows[:0]
-        if checked:
-            fraction = min(_CHECK_FRACTION, _CHECK_SCALE / len(rows) ** 0.5)
-            plenty = np.bincount(labels[rows]).min() >= 10
-            rows, check = hold_out(rows, fraction, rng, labels, groups, stratify=plenty)
-        if seed is None:
-            return cls(given_folds(cv, X, truth, groups, rows), rows, check)
-        return cls(shuffled_folds(int(cv), X, truth, groups, rows, seed), rows, check)
+    def unsplit(cls, rows: Array) -> "CrossFitting":
+        """Return one fold that tests all its rows, for a model not fitted to them."""
+        return cls([(rows, rows)], rows, rows[:0])
 
     @property
     def n_tested(self) -> int:
@@ -83,7 +59,7 @@ class CrossFitting:
         selection, n_check = whole.subset(self.rows), len(self.check)
         if not n_check:
             # The test rows of some splitters overlap.
-            return with_repeats(selection, Repeats(self.rows, np.zeros(self.n_tested)))
+            return selection.repeated(Repeats(self.rows, np.zeros(self.n_tested)))
         shares = np.array([len(test) for _, test in self.splits]) / n_check
         sizes = np.full(n_check, float(n_check))
         for measured in whole.subset(self.check).measurements.values():
@@ -98,9 +74,7 @@ class CrossFitting:
         doubt = _BIAS_MARGIN * correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
         doubt = np.concatenate([np.zeros(self.n_tested), doubt.ravel()])
         factors = np.concatenate([np.ones(self.n_tested), factors.ravel()])
-        given = selection.rows.sample_weight
-        selection = selection.weighted(factors if given is None else factors * given)
-        return with_repeats(selection, Repeats(self.rows, doubt))
+        return selection.repeated(Repeats(self.rows, doubt), factors)
 
     def stack(
         self,
@@ -123,39 +97,51 @@ class CrossFitting:
     def fit(
         self,
         estimator: Estimator,
-        X: Table,
-        y: Array,
-        sample_weight: Array | None,
-        metadata: Metadata,
+        data: TrainingData,
         n_jobs: int | None,
         costs: Array | None = None,
     ) -> list[Estimator]:
         """Return a fitted copy of an estimator, or of a list of them, for each fold."""
         return Parallel(n_jobs)(
-            delayed(fit_on_rows)(estimator, X, y, sample_weight, metadata, train, costs)
+            delayed(fit_clone)(estimator, data, train, costs)
             for train, _ in self.splits
         )
 
 
-def with_repeats(selection: SelectionSet, repeats: Repeats) -> SelectionSet:
-    """Tell each measurement which of its rows are one row of the data."""
-    measurements = {
-        objective: replace(measured, rows=replace(measured.rows, repeats=repeats))
-        for objective, measured in selection.measurements.items()
-    }
-    return replace(selection, measurements=measurements)
+def with_needed_checks(
+    folds: CrossFitting,
+    selection: SelectionSet,
+    outputs: Array,
+    rng: np.random.RandomState,
+) -> CrossFitting:
+    """Deal spare check rows out to the folds at random, if a learner is steady.
+
+    The check rows measure how the mean of the folds' models differs from each of them.
+    If the two differ on half as many rows, half as many measure that as precisely.
+
+    `outputs` (fold, row, class) are those of one member on the check rows. None of its
+    models has seen these rows, so the new folds are still valid for it.
+    """
+    measurements = selection.subset(folds.check).measurements.values()
+    smallest = min(measured.group_sizes().min() for measured in measurements)
+    share = max(_unsteadiness(outputs) / _NEEDS_ALL, _FEWEST_IN_GROUP / smallest)
+    if share >= 1:
+        return folds
+    n_needed = round(share * len(folds.check))
+    check, spare = np.split(rng.permutation(folds.check), [n_needed])
+    parts = np.array_split(spare, len(folds.splits))
+    splits = [
+        (np.union1d(train, np.setdiff1d(spare, part)), np.union1d(test, part))
+        for (train, test), part in zip(folds.splits, parts, strict=True)
+    ]
+    return CrossFitting(splits, np.union1d(folds.train, spare), np.sort(check))
 
 
-def fit_on_rows(
-    estimator: Estimator,
-    X: Table,
-    y: Array,
-    sample_weight: Array | None,
-    metadata: Metadata,
-    rows: Array,
-    costs: Array | None = None,
-) -> Estimator:
-    """Return a copy that is fitted on some of the rows."""
-    weights, costs = (None if w is None else w[rows] for w in (sample_weight, costs))
-    metadata = metadata.take(rows, len(y))
-    return fit_clone(estimator, take_rows(X, rows), y[rows], weights, metadata, costs)
+def _unsteadiness(outputs: Array) -> float:
+    """Return the correction's variance in a row, over that of the decision itself."""
+    as_shares = np.eye(outputs.shape[-1])
+    together = as_shares[outputs.mean(axis=0).argmax(axis=-1)]
+    apart = as_shares[outputs.argmax(axis=-1)].mean(axis=0)
+    variance = together.var(axis=0).sum()
+    # A member that decides nothing says nothing of those that will.
+    return np.mean((together - apart) ** 2, axis=0).sum() / variance if variance else 1

@@ -15,8 +15,11 @@ from ..metrics import as_criterion
 
 # Stands for a criterion that has no highest value, where it can't be measured.
 _WORST = 1e6
-# The least cost of a model that breaks a limit; a scaled loss is at most 1.
-_BROKEN = 2
+# `Goal.cost` puts the key (constant, excess, loss) in one number, as searches compare
+# thousands of models at once. A scaled loss is at most 1, so with `_BROKEN` any excess
+# outranks it. `_TIE_BREAK` of the loss is less than one row adds to an excess, and
+# `_CONSTANT` is more than the logarithm of any excess.
+_BROKEN, _TIE_BREAK, _CONSTANT = 2, 1e-7, 100
 
 
 @dataclass(frozen=True)
@@ -183,16 +186,16 @@ class Goal:
         return (np.maximum(loss, self.enough) - lowest) / (highest - lowest)
 
     def cost(self, reached: Evaluations) -> Array:
+        """Return a number for each model, of which the least is the best."""
         if not self.constraints:
             weight = self.accuracy_weight
-            return weight * reached.loss + (1 - weight) * reached.unfairness[
-                ..., :1
-            ].sum(axis=-1)
+            first = reached.unfairness[..., :1].sum(axis=-1)
+            return weight * reached.loss + (1 - weight) * first
         # Within the limits comes first, then nearest to them, and constant last.
         loss, excess = self.loss_cost(reached.loss), self.excess(reached)
-        cost = np.where(excess > 0, _BROKEN + np.log1p(excess) + 1e-7 * loss, loss)
-        last = reached.constant * ((excess > 0) | (not self.allows_constant))
-        return cost + 100 * last
+        broken = _BROKEN + np.log1p(excess) + _TIE_BREAK * loss
+        is_last = reached.constant * ((excess > 0) | (not self.allows_constant))
+        return np.where(excess > 0, broken, loss) + _CONSTANT * is_last
 
     def is_within(self, cost: Any) -> Any:
         """Tell whether a `cost` is that of a model that may be returned as met."""

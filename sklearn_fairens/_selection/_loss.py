@@ -78,7 +78,14 @@ def unit_costs(loss: Loss, confusion: Array) -> Array:
     )
 
 
-def is_error(loss: Any) -> bool:
+def counts_mistakes(loss: Loss) -> bool:
+    """Tell whether a loss is the error, however it was given."""
+    return isinstance(loss, MeanCost) and np.array_equal(
+        loss.matrix, 1 - np.eye(len(loss.matrix))
+    )
+
+
+def is_default_loss(loss: Any) -> bool:
     """Tell whether the parameter `loss` has its default."""
     return isinstance(loss, str) and loss == "error"
 

@@ -90,6 +90,11 @@ class SelectionProblem:
             else []
         )
 
+    def to_hide(self) -> list[Attribute]:
+        """Return the attributes on which no risk at all is allowed."""
+        zero = (c.objective for c in self.goal.constraints if c.max_unfairness == 0)
+        return [a for objective in zero for a in self.risk_attributes(objective)]
+
     def blind_to(self, hidden: list[Attribute]) -> "SelectionProblem":
         """Drop the risks that are 0 for a model that can't see these attributes."""
         names = {attribute.name for attribute in hidden}

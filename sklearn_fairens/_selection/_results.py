@@ -1,23 +1,38 @@
 """Tell the user what the chosen model reached."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .._measurement import Luck
-from .._utils import excess_over, warn
+from .._utils import Array, excess_over, warn
 from ..exceptions import UnmetLimitWarning, WeakModelWarning
-from ._constant import warn_if_worse_than_constant
+from ._constant import RARE_SHARE, is_constant, warn_if_worse_than_constant
 from ._goal import Constraint, Evaluations, Objective
-from ._loss import MeanCost
+from ._loss import MeanCost, counts_mistakes
 from ._new_rows import Forecast, forecast, warn_of_wide_intervals, with_new_rows
 from ._set import Result
 
-_RARE_SHARE = 0.05
 # A vote that is picked from a front also fits the noise of its folds' correction. For
 # trees of depth 8, new rows are worse by most of a standard error of that correction.
 _LUCK_OF_A_FRONT = Luck(None, 0.7)
+
+
+class TradeOff(NamedTuple):
+    """What a fitted estimator's method `__fairens_trade_off__` gives, to be plotted.
+
+    `front`, `pick` and `ensemble` are each an unfairness and a loss. `label` names the
+    unfairness, and `max_unfairness` is its limit, which may be infinite.
+    """
+
+    front: tuple[Array, Array]
+    pick: tuple[float, float]
+    label: str
+    max_unfairness: float
+    loss_is_error: bool
+    ensemble: tuple[float, float] | None = None
 
 
 def limits_table(
@@ -123,7 +138,7 @@ def estimates_only(table: pd.DataFrame) -> pd.DataFrame:
 def warn_of_empty_figures(result: Result) -> None:
     """Warn if the figures are a constant predictor's or worse, or leave rates out."""
     selection = result.selection
-    rare = selection.minority_share < _RARE_SHARE and not selection.has_quota
+    rare = selection.minority_share < RARE_SHARE and not selection.has_quota
     cure = "Start from a stronger model, or loosen the limits."
     if not selection.goal.constraints and selection.goal.accuracy_weight < 1:
         cure = "Start from a stronger model, or raise accuracy_weight."
@@ -132,7 +147,7 @@ def warn_of_empty_figures(result: Result) -> None:
             f"Only {selection.minority_share:.1%} of the rows are outside the largest "
             "class: use loss='balanced_error' or costs, or class weights."
         )
-    if selection.is_constant(result.confusion, 0.25 if rare else 0.02):
+    if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
             "The chosen model is a constant predictor, or nearly so, on the selection "
             f"rows: it looks fair because it decides nothing. {cure}",
@@ -145,8 +160,6 @@ def warn_of_empty_figures(result: Result) -> None:
 
 def _warn_if_worse_than_constant(result: Result) -> None:
     selection, loss = result.selection, result.selection.loss
-    mistakes = 1 - np.eye(len(result.confusion))
-    is_error = isinstance(loss, MeanCost) and np.array_equal(loss.matrix, mistakes)
     advice = (
         "The model that it starts from may be weak, run the wrong way, or aim at "
         "another loss, as with class weights: check that model alone."
@@ -158,7 +171,7 @@ def _warn_if_worse_than_constant(result: Result) -> None:
     warn_if_worse_than_constant(
         result.confusion,
         selection.rows.classes,
-        {"error" if is_error else "loss": loss},
+        {"error" if counts_mistakes(loss) else "loss": loss},
         "the selection rows",
         advice,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,15 +11,17 @@ from .._measurement import (
     BlockCounts,
     Measurement,
     Predictions,
-    Simulator,
+    Repeats,
     one_against_rest,
 )
 from .._sensitive import PerturbedData
-from .._utils import TOLERANCE, Array, divide_or_zero, draw_seed
+from .._utils import TOLERANCE, Array, divide_or_zero
 from ..criteria import Overall
+from ._constant import is_constant, minority_share
 from ._goal import Evaluations, Goal, Objective
 from ._loss import Loss, MeanCost
 
+# A limit that allows less than this share of one decision asks for a near constant.
 _QUOTA = 0.05
 
 
@@ -39,7 +41,7 @@ class SelectionSet:
     counted: Mapping[Objective, Array] = field(default_factory=dict)
     label_shares: Array | None = None
 
-    def subset(self, rows: Array) -> "SelectionSet":
+    def subset(self, rows: Array) -> Self:
         return replace(
             self,
             rows=self.rows.subset(rows),
@@ -49,7 +51,7 @@ class SelectionSet:
             label_shares=None if self.label_shares is None else self.label_shares[rows],
         )
 
-    def weighted(self, sample_weight: Array | None) -> "SelectionSet":
+    def weighted(self, sample_weight: Array | None) -> Self:
         """Return the same rows with other weights."""
         rows = replace(self.rows, sample_weight=sample_weight)
         measurements = {
@@ -57,6 +59,15 @@ class SelectionSet:
             for objective, measured in self.measurements.items()
         }
         return replace(self, rows=rows, measurements=measurements)
+
+    def repeated(self, repeats: Repeats, factors: Array | None = None) -> Self:
+        """Say which rows are one row of the data; `factors` multiply their weights."""
+        scaled = self if factors is None else self.weighted(factors * self.rows.weights)
+        measurements = {
+            objective: replace(measured, rows=replace(measured.rows, repeats=repeats))
+            for objective, measured in scaled.measurements.items()
+        }
+        return replace(scaled, measurements=measurements)
 
     @cached_property
     def label_weights(self) -> Array:
@@ -91,8 +102,9 @@ class SelectionSet:
     def evaluations(self, confusion: Array, *values: Array | float) -> Evaluations:
         loss = self.loss(confusion)
         unfairness = map(self.unfairness, self.measurements, values)
-        flagged = self.goal.constraints and not self.has_quota
-        constant = self.is_constant(confusion) if flagged else 0 * loss
+        constant = 0 * loss
+        if self.goal.constraints and not self.has_quota:
+            constant = is_constant(confusion.sum(axis=-2), self.minority_share)
         return Evaluations.of(loss, unfairness, constant)
 
     def unfairness(self, objective: Objective, value: Any) -> Any:
@@ -131,8 +143,7 @@ class SelectionSet:
     @cached_property
     def minority_share(self) -> float:
         """The share of the rows outside the most frequent class."""
-        actual = self.confusion(self.rows.truth[None]).sum(axis=1)
-        return 1 - actual.max() / actual.sum()
+        return minority_share(self.confusion(self.rows.truth[None]).sum(axis=1))
 
     @cached_property
     def has_quota(self) -> bool:
@@ -143,16 +154,6 @@ class SelectionSet:
             if c.max_unfairness < _QUOTA
         )
         return any(isinstance(c, Overall) and not c.reads_labels for c in criteria)
-
-    def is_constant(self, confusion: Array, tolerance: float = 0.02) -> Array:
-        """Tell which models barely decide.
-
-        One that leaves its usual class a fiftieth as often as the labels leave theirs
-        meets almost any limit, and is as useless as a constant.
-        """
-        said = confusion.sum(axis=-2)
-        unusual = 1 - said.max(axis=-1) / said.sum(axis=-1)
-        return unusual <= tolerance * self.minority_share
 
 
 def only(rows: Predictions, counted: Array | None) -> Predictions:
@@ -188,17 +189,3 @@ class Result:
     def evaluations(self) -> Evaluations:
         values = (measurement.value for measurement in self.measurements.values())
         return self.selection.evaluations(self.confusion, *values)
-
-    def inner_ceilings(self, rng: np.random.RandomState) -> dict[Objective, float]:
-        """Tighten the limits by half their noise floor, and by at most a tenth.
-
-        The best of many models is partly the luckiest, so new rows widen its gaps.
-        """
-        draws, inner = Simulator(draw_seed(rng)), {}
-        for objective, allowed in self.selection.goal.max_unfairness.items():
-            measured = self.measurements[objective].unweighted()
-            floor = np.nan_to_num(objective.oriented(measured.noise_floor(draws)))
-            inner[objective] = allowed - float(
-                min(floor / 2, measured.max_margin(allowed) / 10)
-            )
-        return inner

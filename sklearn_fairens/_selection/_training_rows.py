@@ -18,6 +18,7 @@ from .._utils import Array, Estimator, Table, evenly_spaced, representative_rows
 from ..exceptions import UnreliableEstimateWarning
 
 _BAGGED = RandomForestClassifier, ExtraTreesClassifier, BaggingClassifier
+# Enough rows and members to see memorising, at little cost to `fit`.
 _SAMPLE_ROWS, _SAMPLE_MEMBERS = 2000, 10
 # With fewer rows outside the largest class, making no mistake shows nothing.
 _MIN_MINORITY = 25

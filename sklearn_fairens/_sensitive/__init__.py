@@ -1,4 +1,9 @@
-"""From any X to its sensitive attributes and its perturbed rows."""
+"""From any X to its sensitive attributes and its perturbed rows.
+
+`Attributes` finds each `Attribute`, `perturb` makes the `PerturbedData` on which a risk
+is measured, and `blinded` hides attributes from a model. The functions of `_tables`
+read and write any frame, array or sparse matrix.
+"""
 
 from ._attributes import (
     MAX_DISCRETE_VALUES,
@@ -27,6 +32,7 @@ from ._tables import (
     as_array,
     as_column,
     as_table,
+    column_labels,
     column_names,
     get_column,
     is_frame,

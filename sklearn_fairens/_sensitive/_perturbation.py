@@ -29,7 +29,10 @@ PERTURBATION_CONSTRAINTS: dict[str, Any] = {
     "change_probability": [Interval(Real, 0, 1, closed="right")],
     "random_state": ["random_state"],
 }
+# Rows that are perturbed and predicted at once: enough to hide the fixed cost of a
+# call.
 _CHUNK_ROWS = 8192
+# For wide X there are fewer, so that a chunk takes at most 64 MiB.
 _CHUNK_CELLS = 2**23
 
 

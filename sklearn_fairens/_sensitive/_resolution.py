@@ -13,7 +13,7 @@ from ._attributes import (
     read_column,
     require_groups,
 )
-from ._tables import column_names, get_column
+from ._tables import column_labels, column_names, get_column
 
 
 class Attributes:
@@ -69,12 +69,16 @@ class Attributes:
             return []
         return attributes_in(self.X, self.sensitive_columns, self.allow_missing)
 
+    @property
+    def names(self) -> list[Any]:
+        """Those of the attributes that are compared, if a criterion names none."""
+        return list(self.features) or [attribute.name for attribute in self.in_X]
+
     def compared(
         self, by: Sequence[Any] = (), given: Sequence[Any] = ()
     ) -> list[Attribute]:
         """Return the attributes named in `by`, or all but those in `given`."""
-        names = by or list(self.features) or [a.name for a in self.in_X]
-        found = [self._find(name) for name in names if name not in given]
+        found = [self._find(name) for name in by or self.names if name not in given]
         if not found:
             raise ValueError(
                 "No sensitive attribute was given. Set sensitive_columns to say where "
@@ -105,7 +109,7 @@ class Attributes:
     def _find(self, name: Any, any_column: bool = False) -> Attribute:
         columns = []
         if any_column and self.X is not None:
-            columns = column_names(self.X) or list(range(self.X.shape[1]))
+            columns = column_labels(self.X)
         if name in self.features:
             column = self.features[name]
         elif attribute := self._in_X(name):

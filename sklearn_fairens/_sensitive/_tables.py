@@ -96,6 +96,11 @@ def column_names(X: Table) -> list[Any] | None:
     return _wrapped(X).columns if is_frame(X) else None
 
 
+def column_labels(X: Table) -> list[Any]:
+    """Return the columns' names, or their positions if X has no names."""
+    return column_names(X) or list(range(X.shape[1]))
+
+
 def native_columns(X: Table, positions: Iterable[int]) -> dict[int, Any]:
     """Return columns as X's own library holds them, for `replace_columns`."""
     if isinstance(X, pd.DataFrame):

@@ -9,9 +9,15 @@ from .._utils import Array, Table, blanks, in_words, look_alikes, warn
 from ..exceptions import SensitiveAttributeWarning
 from ._tables import column_names, get_column
 
+# With more distinct dates, or texts, than this, an attribute is not made of groups.
 _MAX_DATES = 20
 _MAX_NAMES = 100
+# Up to this many evenly spaced values from 0 to 1 are codes that a scaler has moved.
 _MAX_RESCALED_CODES = 10
+# A blurred dummy keeps more than this share of the rows at each of its two values.
+_PEAK_SHARE = 0.01
+# Values are spread evenly if each tenth of the range has between these shares of them.
+_EVEN_TENTH = 0.04, 0.16
 USE_PROBABILITIES = (
     "If its values are the probabilities of a group, pass them to "
     "inspection.audit as group_probabilities."
@@ -43,7 +49,7 @@ def warn_of_blurred_dummy(name: Any, levels: Array, codes: Array) -> bool:
         return False
     counts = np.bincount(codes)
     scattered = len(between) > counts[1:-1].sum() / 2
-    two_peaks = min(counts[0], counts[-1]) > max(1, 0.01 * len(codes))
+    two_peaks = min(counts[0], counts[-1]) > max(1, _PEAK_SHARE * len(codes))
     if scattered and two_peaks and counts[0] + counts[-1] > len(codes) / 2:
         warn(
             f"The sensitive attribute {name!r} looks like a dummy that SMOTE or "
@@ -70,10 +76,9 @@ def warn_of_probabilities(name: Any, levels: Array, codes: Array) -> bool:
     if not look_like_probabilities(levels):
         return False
     # Many values spread evenly are rather ranks, or a scaled continuous attribute.
-    shares = np.histogram(levels, 10, (0, 1), weights=np.bincount(codes))[0] / len(
-        codes
-    )
-    even = len(levels) > _MAX_NAMES and 0.04 < shares.min() <= shares.max() < 0.16
+    counts, _ = np.histogram(levels, 10, (0, 1), weights=np.bincount(codes))
+    shares, (least, most) = counts / len(codes), _EVEN_TENTH
+    even = len(levels) > _MAX_NAMES and least < shares.min() <= shares.max() < most
     if even and not re.search(r"prob|chance|^p_|^p\(", str(name), re.IGNORECASE):
         return False
     warn(

@@ -1,4 +1,8 @@
-"""Validation, warnings, ties, progress and the migration of released pickles."""
+"""What every package needs, with nothing about fairness in it.
+
+Messages, checks of arguments, the rules for ties and bounds, sampling, progress, the
+migration of released pickles, and the private imports from scikit-learn.
+"""
 
 from ._cluster import as_results_come, on_threads, sent_once
 from ._inner_errors import UnreadableColumnError

@@ -13,6 +13,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
+# Columns, and characters of the inner error, that a message shows and stays readable.
 _MAX_NAMED = 5
 _MAX_QUOTED = 150
 

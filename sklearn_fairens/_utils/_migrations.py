@@ -60,6 +60,9 @@ def _current(state: dict[str, Any]) -> dict[str, Any]:
         label = f"1 - {name}" if name.endswith(("ratio", "impact")) else name
         state["_front_axis_"] = label, state["limits_"]["limit"].get(name, math.inf)
         state["ensemble_loss_"] = state["ensemble_error_"]
+    if "_settings_" in state:
+        names = "_loss_", "_pos_label_", "_confidence_"
+        state.update(zip(names, state.pop("_settings_"), strict=True))
     if "limits_" in state and "error_" in state:
         state.setdefault("loss_", state["error_"])
     if "coefs_" in state:

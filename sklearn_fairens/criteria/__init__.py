@@ -1,4 +1,7 @@
-"""Criteria of fairness, and limits on them."""
+"""Criteria of fairness, and limits on them.
+
+This has the public classes alone. `_measurement` does the counting for them.
+"""
 
 from .._measurement import Limit, Rate
 from ._gaps import Difference, Ratio

@@ -50,10 +50,12 @@ class Ratio(Gap):
 
     Parameters
     ----------
-    rate, by, given, min_share
+    rate, by
         As in :class:`Difference`.
     reference : group, default=None
         Compare each group with this one alone, as the smaller rate over the larger.
+    given, min_share
+        As in :class:`Difference`.
 
     Examples
     --------

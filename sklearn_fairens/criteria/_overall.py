@@ -18,6 +18,9 @@ from .._sensitive import Attributes
 
 # With several classes, these count every mistake, not those about one class.
 _OF_ALL_CLASSES = (RATES["accuracy"], RATES["error_rate"])
+# A bound on a rate, such as .3, is several times one on a gap, such as .05, though the
+# two are about as noisy. So only a fifth of it counts as room for a margin.
+_MARGIN_DIVISOR = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +55,10 @@ class Overall(RateCriterion):
     @property
     def value_range(self) -> tuple[float, float]:
         return as_rate(self.rate).value_range
+
+    def max_margin(self, allowed: float) -> float:
+        lowest, highest = self.value_range
+        return min(abs(allowed), abs(1 - allowed), highest - lowest) / _MARGIN_DIVISOR
 
     def check_direction(self, limit: Limit) -> None:
         pass

@@ -77,7 +77,22 @@ class DiscriminativeRisk(Criterion):
         change_probability: float = 1.0,
         random_state: Seed = 0,
     ) -> float:
-        """Measure a model, as :func:`~sklearn_fairens.metrics.discriminative_risk`."""
+        """Measure the criterion on a fitted model.
+
+        Parameters
+        ----------
+        estimator, X, sensitive_columns
+            As in :func:`~sklearn_fairens.metrics.discriminative_risk`.
+        sensitive_features : None
+            Refused, as only what is in X can be changed.
+        perturbation, sample_weight, max_alternatives, change_probability, random_state
+            As in :func:`~sklearn_fairens.metrics.discriminative_risk`.
+
+        Returns
+        -------
+        risk : float
+            The share of the decisions that change.
+        """
         if sensitive_features is not None or not hasattr(estimator, "predict"):
             raise ValueError(
                 "Discriminative risk can't be measured on predictions or on "

@@ -13,6 +13,7 @@ from .._members import (
     Committee,
     EnsembleInput,
     RoutingMixin,
+    TrainingData,
     is_classifier_instance,
     may_read,
     takes_any_order,
@@ -33,6 +34,7 @@ from .._utils import (
     MigratingEstimator,
     Table,
     atomic_fit,
+    copy_expected_columns,
     user_facing,
 )
 from ._export import export
@@ -71,18 +73,15 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         self : object
             The fitted classifier.
         """
-        X, y, weights, metadata = self._check_fit_input(
-            X, y, sample_weight, sensitive_features, params
-        )
-        self._fit(
-            X,
-            y,
-            weights,
-            sensitive_features,
-            metadata,
-            check_random_state(self.random_state),
-        )
+        data = self._check_fit_input(X, y, sample_weight, sensitive_features, params)
+        self._fit(data, sensitive_features, check_random_state(self.random_state))
         return self
+
+    def _fit(
+        self, data: TrainingData, sensitive_features: Any, rng: np.random.RandomState
+    ) -> None:
+        """Choose a committee, and `_adopt` it."""
+        raise NotImplementedError
 
     @user_facing
     def predict_proba(self, X: Table) -> Array:
@@ -157,7 +156,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         self.estimators_ = [member.estimator for member in committee.members]
         self.weights_ = committee.weights / committee.weights.sum()
 
-    def _as_committee(self) -> Committee:
+    def __fairens_committee__(self) -> Committee:
         steps = (EnsembleInput.of(self, skip_check_array=True), *self._committee_.steps)
         return replace(self._committee_, steps=steps)
 
@@ -192,6 +191,16 @@ class PrunedVote(ExportableVote):
 
     Like a `FrozenEstimator`, it stays as it is under `clone` and `fit`.
     """
+
+    @classmethod
+    def of(
+        cls, pruner: Estimator, vote: Committee, attributes: list[Attribute]
+    ) -> Self:
+        """Return the vote alone, expecting the columns that the pruner does."""
+        pruned = cls()
+        pruned._adopt(vote, attributes)
+        copy_expected_columns(pruner, pruned)
+        return pruned
 
     def fit(self, X: Table, y: Any = None, *args: Any, **params: Any) -> Self:
         """Do nothing: the vote is already fitted."""

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._members import Committee, check_tandem_fits
-from .._selection import SelectionSet
+from .._members import check_tandem_fits
 from .._sensitive import Perturbation
-from .._utils import Array, Estimator, Interval, Seed, SensitiveColumns
-from ._pruner import BasePruner, Choice, Finish
+from .._utils import Estimator, Interval, Seed, SensitiveColumns
+from ._candidates import Candidates, Choice
+from ._pruner import BasePruner
 from ._search import Partitions, epaf_distributed, prune_part
 
 
@@ -128,16 +128,10 @@ class EPAFPruner(BasePruner):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _choose(
-        self,
-        committee: Committee,
-        places: Array,
-        selection: SelectionSet,
-        max_size: int,
-        rng: np.random.RandomState,
-        finish: Finish,
-    ) -> Choice:
+    def _choose(self, candidates: Candidates, rng: np.random.RandomState) -> Choice:
+        committee, selection = candidates.committee, candidates.selection
         n_members, soft = len(committee.members), self.voting == "soft"
+        max_size = self._max_size(candidates.ensemble)
         n_parts = min(self.n_partitions, n_members)
         check_tandem_fits(-(-n_members // n_parts))
         options = max_size, soft, self.n_jobs, self.verbose
@@ -156,5 +150,5 @@ class EPAFPruner(BasePruner):
                 soft,
             )
             votes = tasks.votes(members)
-        (kept,) = finish([members], lambda _: votes.table, votes.totals)
+        (kept,) = candidates.votes([members], lambda _: votes.table, votes.totals)
         return Choice(kept, votes.totals)

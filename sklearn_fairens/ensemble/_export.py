@@ -37,6 +37,11 @@ from .._utils import TOLERANCE, Array, Estimator, copy_expected_columns
 
 _PACKAGE = __name__.partition(".")[0]
 
+# Each later class loses this much: just above rounding, which would else settle ties.
+_HANDICAP = TOLERANCE / 10
+# Weights count as whole numbers if a multiple up to this makes them so, nearly.
+_MAX_MULTIPLE, _NEARLY_WHOLE = 1000, 1e-9
+
 
 def export(committee: Committee) -> Estimator:
     """Return a scikit-learn model that predicts what the committee does."""
@@ -97,8 +102,7 @@ def _tree(member: Member, committee: Committee, expected: Estimator) -> Estimato
     if not committee.soft:
         values = np.eye(n_classes)[values.argmax(axis=1)]
     if committee.soft or (committee.weights != committee.weights[0]).any():
-        # Just above rounding, which would otherwise settle ties.
-        values = values * (1 - TOLERANCE / 10 * np.arange(n_classes))
+        values = values * (1 - _HANDICAP * np.arange(n_classes))
     if expected is None:
         return rebuilt(tree_of(member), values)
     tree = rebuilt(tree_of(member), values, member.features, expected.n_features_in_)
@@ -112,11 +116,9 @@ def _forest(trees: list[Estimator], committee: Committee) -> Estimator:
     for tree in trees:
         if hasattr(tree, "feature_names_in_"):
             del tree.feature_names_in_
-    forest.estimator_, forest.estimators_, forest.n_outputs_ = (
-        forest.estimator,
-        trees,
-        1,
-    )
+    forest.estimator_ = forest.estimator
+    forest.estimators_ = trees
+    forest.n_outputs_ = 1
     forest.classes_, forest.n_classes_ = committee.classes, len(committee.classes)
     return forest
 
@@ -169,10 +171,8 @@ def _voting(estimators: list[Estimator], committee: Committee, rule: str) -> Est
     else:
         # ONNX's converter takes the weights as they are.
         vote.weights = committee.weights / committee.weights.sum()
-    vote.estimators_, vote.named_estimators_ = (
-        estimators,
-        Bunch(**dict(vote.estimators)),
-    )
+    vote.estimators_ = estimators
+    vote.named_estimators_ = Bunch(**dict(vote.estimators))
     vote.le_, vote.classes_ = LabelEncoder().fit(committee.classes), committee.classes
     if hasattr(estimators[0], "feature_names_in_"):
         vote.feature_names_in_ = estimators[0].feature_names_in_
@@ -181,8 +181,8 @@ def _voting(estimators: list[Estimator], committee: Committee, rule: str) -> Est
 
 def _whole_numbers(weights: Array) -> Array:
     """Scale weights to whole numbers where possible, so that ties are exact."""
-    multiples = np.outer(np.arange(1, 1001), weights / weights.min())
-    whole = (abs(multiples - multiples.round()) < 1e-9).all(axis=1)
+    multiples = np.outer(np.arange(1, _MAX_MULTIPLE + 1), weights / weights.min())
+    whole = (abs(multiples - multiples.round()) < _NEARLY_WHOLE).all(axis=1)
     return multiples[whole.argmax()].round() if whole.any() else weights
 
 
@@ -203,7 +203,7 @@ def _stacking(
         position = dict(zip(own, member.positions, strict=False))
         ballots += [share * np.eye(n_classes)[position[level]] for level in levels]
     scores = np.transpose(ballots)
-    handicaps = -TOLERANCE / 10 * np.arange(n_classes)
+    handicaps = -_HANDICAP * np.arange(n_classes)
     if n_classes == 2:
         scores, handicaps = np.diff(scores, axis=0), np.diff(handicaps)
     count[-1].coef_, count[-1].intercept_ = scores, handicaps

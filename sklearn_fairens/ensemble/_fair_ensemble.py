@@ -11,26 +11,23 @@ from sklearn.utils import Tags
 
 from .._measurement import Limit
 from .._members import (
-    Metadata,
+    TrainingData,
     default_booster,
     is_classifier_instance,
     is_frozen,
-    relative_weights,
     seeded_clone,
 )
 from .._selection import (
     LIMIT_CONSTRAINTS,
     Certifier,
-    CrossFitting,
-    RowGroups,
+    RowPlan,
     SelectionProblem,
-    hold_out,
+    SelectionSet,
     report_limits,
     warn_of_empty_figures,
 )
 from .._sensitive import blinded
 from .._utils import (
-    Array,
     Estimator,
     Interval,
     InvalidParameterError,
@@ -44,7 +41,13 @@ from .._utils import (
 )
 from ..exceptions import ArgumentWarning
 from ._base import BaseVote
-from ._reduction import CostSensitiveReduction, MemberVote, with_floor
+from ._reduction import (
+    AimsAfter,
+    CostSensitiveReduction,
+    FoldModels,
+    MemberVote,
+    with_floor,
+)
 
 
 class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
@@ -183,73 +186,32 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         self.verbose = verbose
 
     def _fit(
-        self,
-        X: Table,
-        y: Array,
-        sample_weight: Array | None,
-        sensitive_features: Any,
-        metadata: Metadata,
-        rng: np.random.RandomState,
+        self, data: TrainingData, sensitive_features: Any, rng: np.random.RandomState
     ) -> None:
         self._check_estimator()
-        classes, truth = np.unique(y, return_inverse=True)
-        problem = SelectionProblem.read(self, X, sensitive_features)
+        problem = self._read_problem(data.X, sensitive_features)
         constraints = problem.goal.constraints
-        if not constraints:
-            warn(
-                "max_unfairness is not set, nor limits, so the model is no fairer than "
-                "its estimator. Set limits=[Difference('selection_rate') <= 0.02], "
-                "say.",
-                ArgumentWarning,
-            )
-        groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
-        rows, aside = np.arange(len(y)), None
+        plan = RowPlan.of(data, problem.attributes)
         if self.confidence is not None and constraints:
-            fraction = self.certification_fraction
-            rows, aside = hold_out(rows, fraction, rng, truth, groups, stratify=False)
+            plan = plan.set_aside(self.certification_fraction, rng)
+
         estimator = self.estimator
         if estimator is None:
-            estimator = default_booster(X, rows)
-            sample_weight = relative_weights(sample_weight)
-        estimator = seeded_clone(estimator, rng)
-        # A risk of 0 hides its attributes from all members, any other from half.
-        changed = {c: problem.risk_attributes(c.objective) for c in constraints}
-        hidden = [a for c, own in changed.items() if c.max_unfairness == 0 for a in own]
-        risky = [a for own in changed.values() for a in own]
-        families = [blinded(estimator, X, hidden) if hidden else estimator]
-        if {a.name for a in risky} != {a.name for a in hidden}:
-            families.append(blinded(estimator, X, risky))
-        selection = problem.blind_to(hidden).selection_set(
-            truth, classes, sample_weight, rng
-        )
-
+            estimator = default_booster(data.X, plan.fit)
+            data = data.for_default_estimator()
+        learners = _learners(seeded_clone(estimator, rng), problem)
+        selection = _selection_set(problem, data, rng)
         certifier = None
-        if (
-            self.confidence is not None
-            and aside is not None
-            and selection.goal.constraints
-        ):
-            certifier = Certifier.of(selection.subset(aside), self.confidence, rng)
-        cv = self.n_folds if self.cv is None else self.cv
-        # A certificate judges the returned model itself.
-        checked = bool(selection.goal.constraints) and certifier is None
-        folds = CrossFitting.of(cv, X, truth, groups, rng, rows, checked)
-        reduction = CostSensitiveReduction(
-            with_floor(selection, problem.attributes),
-            folds,
-            metadata,
-            self.n_jobs,
-            shuffler=rng if isinstance(cv, Integral) and groups is None else None,
+        if self.confidence is not None and selection.goal.constraints:
+            certifier = Certifier.of(
+                selection.subset(plan.certify), self.confidence, rng
+            )
+
+        reduction = self._reduction(
+            with_floor(selection, problem.attributes), data, plan, rng
         )
         aims = certifier.aims if certifier else lambda _: selection.goal.max_unfairness
-        fitting = (
-            m for f in families for m in reduction.members(f, self.max_iter, aims)
-        )
-        n_most = self.max_iter * len(families)
-        members = list(tracked(fitting, n_most, "Fitting the members", self.verbose))
-        self.n_iter_ = len(members)
-
-        votes = MemberVote(members, reduction, self.n_jobs)
+        votes = MemberVote(self._fit_members(reduction, learners, aims), reduction)
         if certifier:
             shares, result, self.limits_ = votes.certified(constraints, certifier, rng)
         else:
@@ -258,6 +220,44 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         warn_of_empty_figures(result)
         self.error_, self.loss_ = result.error, result.loss
         self._adopt(votes.committee(shares), problem.attributes.in_X)
+
+    def _read_problem(self, X: Table, sensitive_features: Any) -> SelectionProblem:
+        problem = SelectionProblem.read(self, X, sensitive_features)
+        if not problem.goal.constraints:
+            warn(
+                "max_unfairness is not set, nor limits, so the model is no fairer than "
+                "its estimator. Set limits=[Difference('selection_rate') <= 0.02], "
+                "say.",
+                ArgumentWarning,
+            )
+        return problem
+
+    def _reduction(
+        self,
+        selection: SelectionSet,
+        data: TrainingData,
+        plan: RowPlan,
+        rng: np.random.RandomState,
+    ) -> CostSensitiveReduction:
+        cv = self.n_folds if self.cv is None else self.cv
+        limited = bool(selection.goal.constraints)
+        folds = plan.cross_fit(cv, selection.rows.truth, rng, checked=limited)
+        shuffler = rng if isinstance(cv, Integral) and plan.groups is None else None
+        return CostSensitiveReduction(selection, folds, data, self.n_jobs, shuffler)
+
+    def _fit_members(
+        self,
+        reduction: CostSensitiveReduction,
+        learners: list[Estimator],
+        aims: AimsAfter,
+    ) -> list[FoldModels]:
+        fitting = (
+            m for e in learners for m in reduction.members(e, self.max_iter, aims)
+        )
+        n_most = self.max_iter * len(learners)
+        members = list(tracked(fitting, n_most, "Fitting the members", self.verbose))
+        self.n_iter_ = len(members)
+        return members
 
     def _check_estimator(self) -> None:
         if self.estimator is not None and (
@@ -278,3 +278,24 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         # Where the attribute predicts the class, a limit is meant to cost accuracy.
         tags.classifier_tags.poor_score = True
         return tags
+
+
+def _learners(estimator: Estimator, problem: SelectionProblem) -> list[Estimator]:
+    """A risk of 0 hides its attributes from all members, and any other from half."""
+    X = problem.attributes.X
+    hidden = problem.to_hide()
+    limits = problem.goal.constraints
+    risky = [a for limit in limits for a in problem.risk_attributes(limit.objective)]
+    learners = [blinded(estimator, X, hidden) if hidden else estimator]
+    if {a.name for a in risky} != {a.name for a in hidden}:
+        learners.append(blinded(estimator, X, risky))
+    return learners
+
+
+def _selection_set(
+    problem: SelectionProblem, data: TrainingData, rng: np.random.RandomState
+) -> SelectionSet:
+    """Tie to the rows the limits that hiding attributes does not already meet."""
+    classes, truth = np.unique(data.y, return_inverse=True)
+    problem = problem.blind_to(problem.to_hide())
+    return problem.selection_set(truth, classes, data.sample_weight, rng)

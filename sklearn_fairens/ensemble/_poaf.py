@@ -1,23 +1,28 @@
 """Pareto-optimal pruning for accuracy and fairness."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .._measurement import Criterion, Limit
-from .._members import Committee, check_tandem_fits, predict_members
+from .._members import MemberVotes, check_tandem_fits, predict_members
 from .._selection import (
     FAIRNESS_CONSTRAINTS,
     Evaluations,
     Goal,
     Result,
+    SelectionProblem,
     SelectionSet,
-    is_error,
+    TradeOff,
+    estimates_only,
+    is_default_loss,
     pareto_indices,
+    report_limits,
 )
 from .._sensitive import Perturbation
 from .._utils import (
@@ -27,10 +32,13 @@ from .._utils import (
     Seed,
     SensitiveColumns,
     StrOptions,
+    Table,
     first_least,
 )
 from ..metrics import CRITERIA, RISK
-from ._pruner import BasePruner, CandidateVote, Choice, Finish
+from ._candidates import Candidates, CandidateVote, Choice
+from ._optimism import Refit, count_votes, forecast_pruned, luck_of_choice
+from ._pruner import BasePruner
 from ._search import (
     Evaluator,
     Vote,
@@ -43,8 +51,23 @@ from ._search import (
     vote_loss,
 )
 
+# Groups times classes squared. Each step of the search fills that many counts a member.
 _MAX_COUNTS = 2000
+# Votes that are refined besides the best one. Refining moves a vote, so it takes more
+# of them to find one within limits.
 _MORE_REFINED, _MORE_WITH_LIMITS = 3, 7
+
+
+class _Front(NamedTuple):
+    """What a search found; unless it is `exact`, `reached` is in single precision.
+
+    `pair_loss` is what the published search picks a vote by.
+    """
+
+    votes: list[Vote]
+    reached: Evaluations
+    exact: bool
+    pair_loss: Callable[[Vote], float] | None = None
 
 
 class POAFPruner(BasePruner):
@@ -210,78 +233,99 @@ class POAFPruner(BasePruner):
         if self.search == "published":
             check_pairwise(self, "search='published'", "search='exchange'")
 
-    def _choose(
-        self,
-        committee: Committee,
-        places: Array,
-        selection: SelectionSet,
-        max_size: int,
-        rng: np.random.RandomState,
-        finish: Finish,
-    ) -> Choice:
-        n_members, goal = len(committee.members), selection.goal
-        if self.search == "published":
-            check_tandem_fits(n_members)
-        elif self.max_iter is None:
-            _check_size(selection)
-        votes = predict_members(
-            committee,
-            selection.perturbed,
-            self.n_jobs,
-            self.verbose,
-            self.voting == "soft",
+    def _read_problem(self, X: Table, sensitive_features: Any) -> SelectionProblem:
+        return SelectionProblem.read(self, X, sensitive_features, self.fairness)
+
+    def _choose(self, candidates: Candidates, rng: np.random.RandomState) -> Choice:
+        goal, votes = candidates.selection.goal, self._predict_members(candidates)
+        front, reached, exact, pair_loss = self._search(candidates, votes, rng)
+        build = partial(
+            candidates.votes, table_of=votes.table.subset, totals=votes.totals
         )
-        with thread_mapper(self.n_jobs) as mapper:
-            evaluate = Evaluator(votes.table, committee.weights, selection, mapper)
-            if self.search == "exchange":
-                self.n_iter_ = self.max_iter or default_rounds(n_members)
-                front, reached = exchange_search(
-                    evaluate,
-                    n_members,
-                    max_size,
-                    goal,
-                    self.n_iter_,
-                    rng,
-                    verbose=self.verbose,
-                )
-            else:
-                self.n_iter_ = self.max_iter or max_size
-                losses = pair_losses(votes.table, selection)
-                loss = partial(vote_loss, losses, committee.weights)
-                front, reached = published_search(
-                    evaluate, loss, n_members, max_size, self.n_iter_, rng, self.verbose
-                )
-
-        def costs(front: list[Vote], reached: Evaluations) -> Any:
-            by_pairs = self.search == "published" and self.voting != "refined"
-            return [*map(loss, front)] if by_pairs else goal.cost(reached)
-
-        def finished(front: list[Vote]) -> Iterator[CandidateVote]:
-            return finish(front, votes.table.subset, votes.totals)
-
-        known: dict[Vote, CandidateVote] = {}
+        refined: dict[Vote, CandidateVote] = {}
         if self.voting == "refined":
             front = _worth_refining(front, reached, goal)
-            known = dict(zip(front, finished(front), strict=True))
+            refined = dict(zip(front, build(front), strict=True))
 
         def candidate(vote: Vote) -> CandidateVote:
-            return known.get(vote) or next(finished([vote]))
+            return refined.get(vote) or next(build([vote]))
 
-        if known or not evaluate.exact:
+        if refined or not exact:
             reached = Evaluations.join(candidate(v).result.evaluations for v in front)
         order = pareto_indices(reached.array, np.array([len(vote) for vote in front]))
         front, reached = [front[i] for i in order], reached[order]
-        best = candidate(front[first_least(costs(front, reached))])
+        by_pairs = [*map(pair_loss, front)] if pair_loss and not refined else None
+        best = candidate(front[first_least(by_pairs or goal.cost(reached))])
 
-        self.pareto_front_ = _front_table(front, reached, places, goal)
-        if not is_error(self.loss):
+        self.pareto_front_ = _front_table(front, reached, candidates.places, goal)
+        if not is_default_loss(self.loss):
             self.pareto_front_.insert(1, "loss", reached.loss)
             self.pareto_front_["error"] = [candidate(v).result.error for v in front]
-        self._front_axis_ = (
-            goal.objectives[0].label,
-            goal.max_unfairness[goal.objectives[0]],
-        )
+        first = goal.objectives[0]
+        self._front_axis_ = first.label, goal.max_unfairness[first]
         return Choice(best, votes.totals, reached)
+
+    def _predict_members(self, candidates: Candidates) -> MemberVotes:
+        committee, selection = candidates.committee, candidates.selection
+        if self.search == "published":
+            check_tandem_fits(len(committee.members))
+        elif self.max_iter is None:
+            _check_size(selection)
+        options = self.n_jobs, self.verbose, self.voting == "soft"
+        return predict_members(committee, selection.perturbed, *options)
+
+    def _search(
+        self, candidates: Candidates, votes: MemberVotes, rng: np.random.RandomState
+    ) -> _Front:
+        selection, weights = candidates.selection, candidates.committee.weights
+        n_members, max_size = len(weights), self._max_size(candidates.ensemble)
+        with thread_mapper(self.n_jobs) as mapper:
+            evaluate = Evaluator(votes.table, weights, selection, mapper)
+            if self.search == "exchange":
+                self.n_iter_ = self.max_iter or default_rounds(n_members)
+                problem = evaluate, n_members, max_size, selection.goal
+                found = exchange_search(
+                    *problem, self.n_iter_, rng, verbose=self.verbose
+                )
+                return _Front(*found, evaluate.exact)
+            self.n_iter_ = self.max_iter or max_size
+            loss = partial(vote_loss, pair_losses(votes.table, selection), weights)
+            found = published_search(
+                evaluate, loss, n_members, max_size, self.n_iter_, rng, self.verbose
+            )
+            return _Front(*found, evaluate.exact, loss)
+
+    def _report_limits(
+        self,
+        candidates: Candidates,
+        choice: Choice,
+        of_whole: Array,
+        refit: Refit | None,
+    ) -> None:
+        result, constraints = choice.kept.result, candidates.selection.goal.constraints
+        again = None
+        if refit is not None:
+            # A copy, as choosing records the front.
+            choose = copy(self)._choose  # noqa: SLF001
+            again = partial(refit.without_some_rows, candidates, choose)
+        n_votes = count_votes(
+            len(candidates.places), self._max_size(candidates.ensemble)
+        )
+        forecasts = forecast_pruned(result, luck_of_choice(of_whole, n_votes), again)
+        table = report_limits(constraints, result, choice.front, forecasts=forecasts)
+        self.limits_ = estimates_only(table)
+
+    def __fairens_trade_off__(self) -> TradeOff:
+        front, (label, allowed) = self.pareto_front_, self._front_axis_
+        loss = "loss" if "loss" in front else "error"
+        return TradeOff(
+            (front["unfairness"].to_numpy(), front[loss].to_numpy()),
+            (self.unfairness_, self.loss_),
+            label,
+            allowed,
+            loss_is_error=loss == "error",
+            ensemble=(self.ensemble_unfairness_, self.ensemble_loss_),
+        )
 
     def _record(self, after: Result, before: Result) -> None:
         self.loss_, self.ensemble_loss_ = after.loss, before.loss

@@ -1,12 +1,9 @@
 """What the pruners share: all of `fit` but the choice of members."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 from dataclasses import replace
-from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
@@ -14,34 +11,27 @@ from sklearn.utils import Tags
 
 from .._members import (
     Committee,
-    Metadata,
+    TrainingData,
     check_votable,
     decisions,
     default_forest,
     encode,
     fit_clone,
     is_frozen,
-    member_outputs,
-    relative_weights,
     seeded_clone,
     take_apart,
-    vote_labels,
 )
 from .._selection import (
-    Evaluations,
+    Goal,
     Result,
-    RowGroups,
+    RowPlan,
     SelectionProblem,
     SelectionSet,
-    estimates_only,
-    fit_on_rows,
-    hold_out,
     memorises,
-    report_limits,
     warn_of_empty_figures,
     warn_of_training_rows,
 )
-from .._sensitive import PERTURBATION_CONSTRAINTS, PerturbedData, perturb
+from .._sensitive import PERTURBATION_CONSTRAINTS, Attribute, perturb
 from .._utils import (
     Array,
     Estimator,
@@ -50,45 +40,17 @@ from .._utils import (
     RealNotInt,
     StrOptions,
     Table,
-    copy_expected_columns,
     draw_seed,
-    short_repr,
-    tracked,
     warn,
 )
 from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
 from ..metrics import RISK
 from ._base import ExportableVote, PrunedVote
-from ._optimism import forecast_pruned, luck_of_choice
-from ._refinement import check_refinable, refine_each
+from ._candidates import Candidates, CandidateVote, Choice
+from ._optimism import Refit
 
 # Held out if limits would otherwise be judged on rows that the ensemble has memorised.
 _MEMORISED_FRACTION = 0.3
-# Held out of the rehearsal. More would make it overfit far more than the real fit does,
-# and fewer would make the comparison noisier.
-_UNSEEN_FRACTION = 0.3
-
-
-class CandidateVote(NamedTuple):
-    """Some members, the vote that they would be kept as, and what that reaches."""
-
-    members: Sequence[int]
-    vote: Committee
-    result: Result
-
-
-class Choice(NamedTuple):
-    """What to keep, the totals of all the members, and what other votes reach."""
-
-    kept: CandidateVote
-    totals: Array
-    front: Evaluations | None = None
-
-
-# Takes sets of members, a way to each one's table of outputs, and the totals of all.
-Finish: TypeAlias = Callable[
-    [Sequence[Sequence[int]], Callable[[Any], Any], Array], Iterator[CandidateVote]
-]
 
 
 class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
@@ -116,208 +78,122 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
             check_votable(self.estimator)
 
     @abstractmethod
-    def _choose(
-        self,
-        committee: Committee,
-        places: Array,
-        selection: SelectionSet,
-        max_size: int,
-        rng: np.random.RandomState,
-        finish: Finish,
-    ) -> Choice:
-        """Pick among the candidates that `finish` makes.
+    def _choose(self, candidates: Candidates, rng: np.random.RandomState) -> Choice:
+        """Pick the members to keep."""
 
-        The committee has the members with a say, from `places` in the ensemble.
-        """
+    def _read_problem(self, X: Table, sensitive_features: Any) -> SelectionProblem:
+        return SelectionProblem.read(self, X, sensitive_features, RISK)
+
+    def _report_limits(
+        self,
+        candidates: Candidates,
+        choice: Choice,
+        of_whole: Array,
+        refit: Refit | None,
+    ) -> None:
+        """Set `limits_`, in a pruner that takes limits."""
 
     def _fit(
-        self,
-        X: Table,
-        y: Array,
-        sample_weight: Array | None,
-        sensitive_features: Any,
-        metadata: Metadata,
-        rng: np.random.RandomState,
+        self, data: TrainingData, sensitive_features: Any, rng: np.random.RandomState
     ) -> None:
         estimator = self.estimator
         if estimator is None:
-            estimator = default_forest(X)
-            sample_weight = relative_weights(sample_weight)
-        fairness = getattr(self, "fairness", RISK)
-        problem = SelectionProblem.read(self, X, sensitive_features, fairness)
+            estimator, data = default_forest(data.X), data.for_default_estimator()
+        problem = self._read_problem(data.X, sensitive_features)
         # A frozen ensemble may know classes that y lacks.
-        classes = (
-            take_apart(estimator).classes if is_frozen(estimator) else np.unique(y)
-        )
-        selection = problem.selection_set(
-            encode(y, classes), classes, sample_weight, rng
-        )
+        frozen = is_frozen(estimator)
+        classes = take_apart(estimator).classes if frozen else np.unique(data.y)
+        selection = _selection_set(problem, data, classes, rng)
         if self.voting == "refined":
             _check_attribute_is_in_X(problem)
-        groups = RowGroups.of(metadata.groups, y, sample_weight, problem.attributes)
+
         # Two streams, so that freezing the ensemble does not change the search.
         own_rng = np.random.RandomState(draw_seed(rng))
         estimator = seeded_clone(estimator, own_rng)
-        whole, rows = self._fit_ensemble(
-            estimator, selection, y, sample_weight, metadata, groups, own_rng
-        )
+        plan = RowPlan.of(data, problem.attributes)
+        whole, plan = self._fit_ensemble(estimator, plan, problem.goal, own_rng)
         if np.array_equal(whole.classes, classes):
             # A member may have turned booleans into integers.
             whole = replace(whole, classes=classes)
         else:
-            selection = problem.selection_set(
-                whole.encode(y), whole.classes, sample_weight, rng
-            )
-        selection = selection.subset(rows)
-        perturbed = selection.perturbed
-        if self.voting == "refined" and not perturbed.alternatives:
-            perturbed = _alternatives(problem, sample_weight, rng).subset(rows)
-        kept, totals, front = self._prune(whole, selection, perturbed, rng)
+            selection = _selection_set(problem, data, whole.classes, rng)
 
-        places = np.flatnonzero(whole.weights)
-        self._adopt(kept.vote, problem.attributes.in_X)
-        self.support_ = np.isin(range(len(whole.members)), places[list(kept.members)])
-        self.pruned_estimator_ = PrunedVote()
-        self.pruned_estimator_._adopt(kept.vote, problem.attributes.in_X)
-        copy_expected_columns(self, self.pruned_estimator_)
-        of_whole = decisions(whole, selection.perturbed, totals)
-        if hasattr(self, "limits"):
-            rehearse = None
-            if len(rows) == len(y) and not is_frozen(estimator):
-                data = selection, perturbed, y, metadata, groups
-                rehearse = partial(self._rehearse, estimator, *data, own_rng)
-            n_votes = _count_votes(len(places), self._max_size(whole))
-            luck = luck_of_choice(of_whole, n_votes)
-            constraints = selection.goal.constraints
-            forecasts = forecast_pruned(kept.result, luck, rehearse)
-            table = report_limits(constraints, kept.result, front, forecasts=forecasts)
-            self.limits_ = estimates_only(table)
-        self._record(kept.result, selection.measure(of_whole))
+        candidates = self._candidates(whole, problem, selection, plan.choose, rng)
+        choice = self._choose(candidates, rng)
+        self._keep(candidates, choice.kept, problem.attributes.in_X)
+        of_whole = decisions(whole, candidates.selection.perturbed, choice.totals)
+        is_flattered = len(plan.choose) == len(data.y) and not frozen
+        refit = Refit(estimator, plan, own_rng) if is_flattered else None
+        self._report_limits(candidates, choice, of_whole, refit)
+        self._record(choice.kept.result, candidates.selection.measure(of_whole))
 
-    def _prune(
+    def _candidates(
         self,
         whole: Committee,
+        problem: SelectionProblem,
         selection: SelectionSet,
-        perturbed: PerturbedData,
+        rows: Array,
         rng: np.random.RandomState,
-    ) -> Choice:
-        """Choose among the members with a say; a refinement reads `perturbed`."""
-        places = np.flatnonzero(whole.weights)
-        committee, max_size = whole.subset(places), self._max_size(whole)
-        if self.voting == "refined":
-            check_refinable(committee)
-            finish = partial(self._refined, committee, selection, perturbed)
-        else:
-            finish = partial(self._as_they_are, committee, selection)
-        if self.voting == "soft":
-            _check_probabilities(committee)
-        return self._choose(committee, places, selection, max_size, rng, finish)
-
-    def _rehearse(
-        self,
-        estimator: Estimator,
-        selection: SelectionSet,
-        perturbed: PerturbedData,
-        y: Array,
-        metadata: Metadata,
-        groups: RowGroups | None,
-        rng: np.random.RandomState,
-    ) -> tuple[Array, Array]:
-        """Fit and prune again without some rows, as a `Rehearsal`."""
-        if self.verbose:
-            print("Fitting and pruning again, for the intervals", flush=True)
-        rows, counts = selection.rows, np.bincount(selection.rows.truth)
-        # A rare class stays in proportion, if it has a row to spare.
-        stratify = counts[counts > 0].min() * _UNSEEN_FRACTION >= 1
-        train, unseen = hold_out(
-            np.arange(len(y)), _UNSEEN_FRACTION, rng, y, groups, stratify
+    ) -> Candidates:
+        perturbed = selection.perturbed
+        if self.voting == "refined" and not perturbed.alternatives:
+            # No criterion has perturbed X, and the refinement needs that.
+            options = problem.perturbation._replace(random_state=rng)
+            weights = selection.rows.sample_weight
+            perturbed = perturb(perturbed.X, problem.attributes.in_X, options, weights)
+        settings = self.voting, self.refinement_strength, self.verbose
+        return Candidates(
+            whole, selection.subset(rows), perturbed.subset(rows), *settings
         )
-        X, weights = perturbed.X, rows.sample_weight
-        whole = take_apart(fit_on_rows(estimator, X, y, weights, metadata, train))
-        if not np.array_equal(whole.classes, rows.classes):
-            raise ValueError("A rare class is missing from the rows that are left.")
-        seen = selection.subset(train), perturbed.subset(train)
-        # A copy, as choosing records the front.
-        vote = copy(self)._prune(whole, *seen, rng).kept.vote
-        outputs = member_outputs(vote, selection.perturbed)
-        return vote_labels(outputs, vote.weights, len(rows.classes)), unseen
 
-    def _as_they_are(
-        self,
-        committee: Committee,
-        selection: SelectionSet,
-        picks: Sequence[Sequence[int]],
-        table_of: Callable[[Any], Any],
-        totals: Array,
-    ) -> Iterator[CandidateVote]:
-        for members in picks:
-            vote = replace(committee.subset(members), soft=self.voting == "soft")
-            predicted = table_of(members).predict(vote.weights)
-            yield CandidateVote(members, vote, selection.measure(predicted))
-
-    def _refined(
-        self,
-        committee: Committee,
-        selection: SelectionSet,
-        perturbed: PerturbedData,
-        picks: Sequence[Sequence[int]],
-        table_of: Callable[[Any], Any],
-        totals: Array,
-    ) -> Iterator[CandidateVote]:
-        target = totals[0] / totals[0].sum(axis=1, keepdims=True, dtype=np.float64)
-        weights, strength = selection.rows.sample_weight, self.refinement_strength
-        forests = refine_each(committee, picks, perturbed, target, weights, strength)
-        forests = tracked(forests, len(picks), "Refining the leaves", self.verbose)
-        for members, (vote, predicted) in zip(picks, forests, strict=True):
-            result = selection.measure(predicted[: selection.perturbed.n_copies])
-            yield CandidateVote(members, vote, result)
+    def _keep(
+        self, candidates: Candidates, kept: CandidateVote, attributes: list[Attribute]
+    ) -> None:
+        self._adopt(kept.vote, attributes)
+        everyone = range(len(candidates.ensemble.members))
+        self.support_ = np.isin(everyone, candidates.places[list(kept.members)])
+        self.pruned_estimator_ = PrunedVote.of(self, kept.vote, attributes)
 
     def _fit_ensemble(
         self,
         estimator: Estimator,
-        selection: SelectionSet,
-        y: Array,
-        weights: Array | None,
-        metadata: Metadata,
-        groups: RowGroups | None,
+        plan: RowPlan,
+        goal: Goal,
         rng: np.random.RandomState,
-    ) -> tuple[Committee, Array]:
-        """Return the fitted ensemble, and the rows on which to choose from it."""
-        X = selection.perturbed.X
-        rows, limits = np.arange(len(y)), selection.goal.constraints
+    ) -> tuple[Committee, RowPlan]:
+        """Return the fitted ensemble, and the plan with any rows that it held out."""
+        X, y = plan.data.X, plan.data.y
         frozen, fraction = is_frozen(estimator), self.validation_fraction
         if self.verbose and not frozen:
             print("Fitting the ensemble", flush=True)
         if frozen or fraction is None:
-            fitted = fit_clone(estimator, X, y, weights, metadata)
-            models = fitted if isinstance(fitted, list) else [fitted]
+            fitted = fit_clone(estimator, plan.data)
             whole = take_apart(fitted)
             memorised = memorises(whole, X, y)
-            if frozen or not (memorised and limits):
+            if frozen or not (memorised and goal.constraints):
                 # Small leaves flatter the rates that read labels far more than others.
-                criteria = (limit.objective.criterion for limit in limits)
+                criteria = (limit.objective.criterion for limit in goal.constraints)
                 if memorised and not frozen:
                     _warn_of_memorised_rows(self.voting)
-                elif memorised or any(c.reads_labels for c in criteria):
+                elif memorised or any(criterion.reads_labels for criterion in criteria):
+                    models = fitted if isinstance(fitted, list) else [fitted]
                     cure = "Give new rows." if frozen else "Set validation_fraction."
                     warn_of_training_rows(models, X, y, cure)
-                return whole, rows
-        fraction = fraction or _MEMORISED_FRACTION
-        train, rows = hold_out(rows, fraction, rng, y, groups)
-        return take_apart(fit_on_rows(estimator, X, y, weights, metadata, train)), rows
+                return whole, plan
+        plan = plan.hold_out(fraction or _MEMORISED_FRACTION, rng)
+        return take_apart(fit_clone(estimator, plan.data, plan.fit)), plan
 
     def _max_size(self, whole: Committee) -> int:
         size = self.max_estimators
         if not isinstance(size, Integral):
+            # Rounded first, as 0.29 * 100 is just below 29.
             size = max(1, round(size * len(whole.members), 9))
         return min(int(size), int(np.count_nonzero(whole.weights)))
 
     def _record(self, after: Result, before: Result) -> None:
         self.error_, self.unfairness_ = after.error, after.unfairness
-        self.ensemble_error_, self.ensemble_unfairness_ = (
-            before.error,
-            before.unfairness,
-        )
+        self.ensemble_error_ = before.error
+        self.ensemble_unfairness_ = before.unfairness
         warn_of_empty_figures(after)
         fairer = after.evaluations.unfairness < before.evaluations.unfairness
         if after.loss >= before.loss and not fairer.any():
@@ -340,15 +216,6 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
         return tags
 
 
-def _count_votes(n_members: int, max_size: int) -> int:
-    """Return the number of sets of at most so many members."""
-    total, of_size = 0, 1
-    for size in range(1, max_size + 1):
-        of_size = of_size * (n_members - size + 1) // size
-        total += of_size
-    return total
-
-
 def _warn_of_memorised_rows(voting: str) -> None:
     message = (
         "The ensemble seems to have memorised its training rows, and the pruner's "
@@ -363,15 +230,6 @@ def _warn_of_memorised_rows(voting: str) -> None:
     warn(message, UnreliableEstimateWarning)
 
 
-def _check_probabilities(committee: Committee) -> None:
-    for member in committee.members:
-        if not hasattr(member.estimator, "predict_proba"):
-            raise InvalidParameterError(
-                f"The member {short_repr(member.estimator)} has no predict_proba. Use "
-                "voting='hard', or wrap it in CalibratedClassifierCV."
-            )
-
-
 def _check_attribute_is_in_X(problem: SelectionProblem) -> None:
     if not problem.attributes.in_X and not callable(problem.perturbation.perturbation):
         raise InvalidParameterError(
@@ -380,11 +238,11 @@ def _check_attribute_is_in_X(problem: SelectionProblem) -> None:
         )
 
 
-def _alternatives(
-    problem: SelectionProblem, sample_weight: Array | None, rng: np.random.RandomState
-) -> PerturbedData:
-    """Perturb X for the refinement, where no criterion has done so."""
-    attributes, options = problem.attributes, problem.perturbation
-    return perturb(
-        attributes.X, attributes.in_X, options._replace(random_state=rng), sample_weight
-    )
+def _selection_set(
+    problem: SelectionProblem,
+    data: TrainingData,
+    classes: Array,
+    rng: np.random.RandomState,
+) -> SelectionSet:
+    truth = encode(data.y, classes)
+    return problem.selection_set(truth, classes, data.sample_weight, rng)

@@ -20,6 +20,11 @@ from .._utils import Array, InvalidParameterError, Table, short_repr
 
 # The price of the mean squared change of the leaves. It holds those with few rows.
 _RIDGE = 0.003
+# The steps needed grow with the root of the condition number, and so of the strength.
+# More than these mostly fit the target's noise.
+_STEPS_PER_ROOT, _MIN_STEPS, _MAX_STEPS = 10, 100, 2000
+# Rows whose leaves' values are held at once.
+_CHUNK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -126,9 +131,7 @@ def refine_each(
 ) -> Iterator[tuple[Committee, Array]]:
     """Yield each vote's refined forest, and the classes (copies, rows) it predicts."""
     n_classes = len(committee.classes)
-    # The steps needed grow with the root of the condition number. More than these
-    # mostly fit the target's noise.
-    n_steps = int(np.clip(10 * np.sqrt(strength), 100, 2000))
+    n_steps = int(np.clip(_STEPS_PER_ROOT * np.sqrt(strength), _MIN_STEPS, _MAX_STEPS))
     reached = _leaves(committee, sorted(set().union(*votes)), perturbed)
     for vote in votes:
         kept = committee.subset(vote)
@@ -166,7 +169,7 @@ def _leaves(
 def _predict(values: Array, leaves: Array) -> Array:
     n_trees, n_copies, n_rows = leaves.shape
     predicted = np.empty((n_copies, n_rows), np.min_scalar_type(values.shape[1]))
-    for rows in gen_batches(n_rows, 4096):
+    for rows in gen_batches(n_rows, _CHUNK_ROWS):
         outputs = values.take(leaves[:, :, rows], axis=0)
         predicted[:, rows] = vote_labels(outputs, np.ones(n_trees), values.shape[1])
     return predicted

@@ -14,11 +14,12 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._measurement import Criterion, Limit, Predictions
 from .._members import (
     Committee,
-    Metadata,
+    TrainingData,
     VoteTable,
     check_tandem_fits,
     classes_with,
     committee_of,
+    fit_clone,
     is_classifier_instance,
     is_frozen,
     member_outputs,
@@ -29,13 +30,12 @@ from .._selection import (
     FAIRNESS_CONSTRAINTS,
     LOSSES,
     CrossFitting,
-    RowGroups,
+    RowPlan,
     SelectionProblem,
     SelectionSet,
     estimates_only,
-    fit_on_rows,
     forecast,
-    is_error,
+    is_default_loss,
     is_sorted,
     read_constraints,
     report_limits,
@@ -43,7 +43,13 @@ from .._selection import (
     warn_of_empty_figures,
     warn_of_training_rows,
 )
-from .._sensitive import PERTURBATION_CONSTRAINTS, Attributes, Perturbation, take_rows
+from .._sensitive import (
+    PERTURBATION_CONSTRAINTS,
+    Attributes,
+    Perturbation,
+    PerturbedData,
+    take_rows,
+)
 from .._utils import (
     Array,
     BaseComposition,
@@ -53,7 +59,6 @@ from .._utils import (
     Seed,
     SensitiveColumns,
     StrOptions,
-    Table,
     representative_rows,
     short_repr,
 )
@@ -211,11 +216,33 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         self.random_state = random_state
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; if `deep`, the members and theirs too."""
+        """Return the parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add the members, by name, and their parameters.
+
+        Returns
+        -------
+        params : dict
+            The values by name.
+        """
         return self._get_params("estimators", deep=deep)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, members (by name) or theirs (``name__parameter``)."""
+        """Set parameters.
+
+        Parameters
+        ----------
+        **params
+            The vote's own, members by name, or theirs as ``name__parameter``.
+
+        Returns
+        -------
+        self : FairVotingClassifier
+            The classifier.
+        """
         return self._set_params("estimators", **params)
 
     @property
@@ -228,72 +255,66 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         self._check_members()
 
     def _fit(
-        self,
-        X: Table,
-        y: Array,
-        sample_weight: Array | None,
-        sensitive_features: Any,
-        metadata: Metadata,
-        rng: np.random.RandomState,
+        self, data: TrainingData, sensitive_features: Any, rng: np.random.RandomState
     ) -> None:
         named, weights = self._check_members(), self._fixed_weights()
         self._check_rule()
-        members, soft = seeded_clone(list(named.values()), rng), self.voting == "soft"
-        attributes, train = Attributes(X, self.sensitive_columns), np.arange(len(y))
-        if weights is None:
-            problem = SelectionProblem.read(self, X, sensitive_features, self.fairness)
-            attributes, limited = problem.attributes, bool(problem.goal.constraints)
-            if not is_frozen(members):
-                groups = RowGroups.of(metadata.groups, y, sample_weight, attributes)
-                cv = self._splitter(attributes, groups)
-                folds = CrossFitting.of(cv, X, y, groups, rng, checked=limited)
-                train = folds.train
+        members = seeded_clone(list(named.values()), rng)
+        if weights is not None:
+            vote = replace(self._fit_members(members, data), weights=weights)
+            _check_fixed_vote(vote, data)
+            self._adopt(vote, Attributes(data.X, self.sensitive_columns).in_X)
+            return
 
-        fitted = Parallel(self.n_jobs)(
-            delayed(fit_on_rows)(member, X, y, sample_weight, metadata, train)
-            for member in members
-        )
-        committee = committee_of(fitted, soft, classes_with(fitted, y))
-        if weights is None:
-            classes = committee.classes
-            selection = problem.selection_set(
-                committee.encode(y), classes, sample_weight, rng
-            )
-            perturbed = selection.perturbed
-            if is_frozen(members):
-                outputs = member_outputs(committee, perturbed)
-            else:
-                copies = folds.fit(members, X, y, sample_weight, metadata, self.n_jobs)
-                outputs = folds.stack(
-                    lambda i, rows: member_outputs(
-                        committee_of(copies[i], soft, classes), perturbed.subset(rows)
-                    ),
-                    lambda rows: member_outputs(committee, perturbed.subset(rows)),
-                    axis=2,
-                )
-                selection = folds.selection(selection)
-            frozen = filter(is_frozen, members)
-            warn_of_training_rows(frozen, X, y, only_memorised=not limited)
-            weights = self._learn(outputs, selection, rng)
+        problem = SelectionProblem.read(self, data.X, sensitive_features, self.fairness)
+        folds = None if is_frozen(members) else self._folds(data, problem, rng)
+        vote = self._fit_members(members, data, folds)
+        truth = vote.encode(data.y)
+        selection = problem.selection_set(truth, vote.classes, data.sample_weight, rng)
+        if folds is None:
+            outputs = member_outputs(vote, selection.perturbed)
         else:
-            _check_fixed_vote(replace(committee, weights=weights), X, y, sample_weight)
-        self._adopt(replace(committee, weights=weights), attributes.in_X)
-        by_name = dict(zip(named, fitted, strict=True))
+            copies = folds.fit(members, data, self.n_jobs)
+            outputs = _out_of_fold(vote, copies, folds, selection.perturbed)
+            selection = folds.selection(selection)
+
+        frozen, limited = filter(is_frozen, members), problem.goal.constraints
+        warn_of_training_rows(frozen, data.X, data.y, only_memorised=not limited)
+        weights = self._learn_weights(outputs, selection, rng)
+        self._adopt(replace(vote, weights=weights), problem.attributes.in_X)
+
+    def _fit_members(
+        self,
+        members: list[Estimator],
+        data: TrainingData,
+        folds: CrossFitting | None = None,
+    ) -> Committee:
+        """Return the equal vote of the members, fitted on all but any check rows."""
+        rows = np.arange(len(data.y)) if folds is None else folds.train
+        fitted = Parallel(self.n_jobs)(
+            delayed(fit_clone)(m, data, rows) for m in members
+        )
+        by_name = dict(zip(self._check_members(), fitted, strict=True))
         self.named_estimators_ = Bunch(**(dict(self.estimators) | by_name))
+        return committee_of(fitted, self.voting == "soft", classes_with(fitted, data.y))
 
-    def _splitter(self, attributes: Attributes, groups: RowGroups | None) -> Any:
-        """Return `cv`, or scikit-learn's own folds for a number and rows in no order.
+    def _folds(
+        self, data: TrainingData, problem: SelectionProblem, rng: np.random.RandomState
+    ) -> CrossFitting:
+        """Split by `cv`. For a number and rows in no order, do as scikit-learn does.
 
-        Those are stretches of the rows. In sorted rows, each would be tested on rows
-        unlike any that it was fitted on.
+        Its folds are stretches of the rows. In sorted rows, each would be tested on
+        rows unlike any that it was fitted on.
         """
+        plan = RowPlan.of(data, problem.attributes)
+        features = problem.attributes.features
         cv = _DEFAULT_FOLDS if self.cv is None else self.cv
-        if not isinstance(cv, Integral) or groups is not None:
-            return cv
-        given = [np.asarray(column) for column in attributes.features.values()]
-        return cv if is_sorted(attributes.X, given) else StratifiedKFold(int(cv))
+        if isinstance(cv, Integral) and plan.groups is None:
+            given = [np.asarray(column) for column in features.values()]
+            cv = cv if is_sorted(data.X, given) else StratifiedKFold(int(cv))
+        return plan.cross_fit(cv, data.y, rng, checked=bool(problem.goal.constraints))
 
-    def _learn(
+    def _learn_weights(
         self, outputs: Array, selection: SelectionSet, rng: np.random.RandomState
     ) -> Array:
         goal, n_classes, front = selection.goal, len(selection.rows.classes), None
@@ -351,7 +372,7 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
     def _check_rule(self) -> None:
         rule = self.weights if isinstance(self.weights, str) else "given"
         limited = read_constraints(self.limits, self.max_unfairness, self.fairness)
-        if rule != "optimal" and (limited or not is_error(self.loss)):
+        if rule != "optimal" and (limited or not is_default_loss(self.loss)):
             raise InvalidParameterError(
                 f"A limit or a loss needs weights='optimal', not {rule} weights."
             )
@@ -378,17 +399,30 @@ class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
         return list(filter(is_classifier_instance, members))
 
 
-def _check_fixed_vote(
-    vote: Committee, X: Table, y: Array, sample_weight: Array | None
-) -> None:
+def _out_of_fold(
+    vote: Committee,
+    copies: list[list[Estimator]],
+    folds: CrossFitting,
+    perturbed: PerturbedData,
+) -> Array:
+    """Return the outputs of each fold's `copies` of the members, on unseen rows."""
+    of_folds = [committee_of(own, vote.soft, vote.classes) for own in copies]
+    return folds.stack(
+        lambda i, rows: member_outputs(of_folds[i], perturbed.subset(rows)),
+        lambda rows: member_outputs(vote, perturbed.subset(rows)),
+        axis=2,
+    )
+
+
+def _check_fixed_vote(vote: Committee, data: TrainingData) -> None:
     """Warn if a vote with no declared loss is worse than a constant in two common ones.
 
     Class weights trade the error for the balanced error, so one alone shows nothing.
     """
-    truth, n_classes = vote.encode(y), len(vote.classes)
+    truth, n_classes = vote.encode(data.y), len(vote.classes)
     rows = representative_rows(_CHECKED_ROWS, truth)
-    weights = None if sample_weight is None else sample_weight[rows]
-    predicted = vote.shares(take_rows(X, rows)).argmax(axis=1)
+    weights = None if data.sample_weight is None else data.sample_weight[rows]
+    predicted = vote.shares(take_rows(data.X, rows)).argmax(axis=1)
     (confusion,) = Predictions(
         truth[rows], predicted[None], vote.classes, [], weights
     ).confusion()

@@ -1,4 +1,4 @@
-"""Audits, reports and plots."""
+"""Audits of decisions, reports on a model, importances of columns, and plots."""
 
 from ._audit import Audit, audit
 from ._importance import unfairness_importance

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from .._measurement import Criterion, Predictions, encode_decisions, encode_labels
+from .._measurement import Criterion, Measurement, Predictions
 from .._sensitive import (
     Attributes,
     as_table,
-    column_names,
+    column_labels,
     native_columns,
     replace_columns,
     take_rows,
@@ -27,7 +27,6 @@ from .._utils import (
     validate_params,
 )
 from ..metrics import as_criterion
-from ._audit import positive_class
 
 
 @validate_params(
@@ -114,14 +113,15 @@ def unfairness_importance(
     attributes = Attributes(
         table, sensitive_columns, sensitive_features, named=gap.attribute_names
     )
-    encode = encode_labels if gap.reads_labels else encode_decisions
 
-    def measure(shown: Table, classes: Any) -> Any:
-        labels = encode(y, estimator.predict(shown), classes, pos_label)
-        return gap.measure(Predictions.of(labels, pos_label, weights), attributes)
+    def measure(shown: Table, classes: Any) -> Measurement:
+        said = estimator.predict(shown)
+        rows = Predictions.read(y, said, pos_label, weights, gap.reads_labels, classes)
+        measured = gap.measure(rows, attributes)
+        measured.warn()
+        return measured
 
     baseline = measure(table, getattr(estimator, "classes_", None))
-    baseline.warn()
     together = {p: a.positions for a in attributes.in_X for p in a.positions}
     blocks = dict.fromkeys(together.get(p, (p,)) for p in range(n_columns))
     rng, values = check_random_state(random_state), np.empty((n_columns, n_repeats))
@@ -131,7 +131,6 @@ def unfairness_importance(
             columns = native_columns(table, block)
             shuffled = {p: take_rows(column, order) for p, column in columns.items()}
             measured = measure(replace_columns(table, shuffled), baseline.rows.classes)
-            measured.warn()
             values[list(block), repeat] = measured.value
     before = baseline.value
     importances = values - before if gap.higher_is_better else before - values
@@ -139,7 +138,7 @@ def unfairness_importance(
         importances_mean=importances.mean(axis=1),
         importances_std=importances.std(axis=1),
         importances=importances,
-        feature_names=column_names(table) or list(range(n_columns)),
+        feature_names=column_labels(table),
         baseline=before,
-        positive_class=positive_class(baseline.rows),
+        positive_class=baseline.rows.positive_class,
     )

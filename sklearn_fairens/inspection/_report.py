@@ -1,7 +1,7 @@
 """One table of accuracy and fairness, with intervals and noise floors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -11,14 +11,13 @@ import pandas as pd
 from .._measurement import (
     Criterion,
     GroupCriterion,
-    Labels,
     Predictions,
-    encode_labels,
+    Simulator,
     measure_model,
     simulators,
     warn_of_tiny_groups,
 )
-from .._selection import warn_of_training_rows
+from .._selection import is_constant, warn_of_training_rows
 from .._sensitive import (
     PERTURBATION_CONSTRAINTS,
     Attribute,
@@ -37,7 +36,6 @@ from .._utils import (
     Seed,
     SensitiveColumns,
     Table,
-    check_weights,
     user_facing,
     validate_params,
     warn,
@@ -56,7 +54,6 @@ from ._audit import (
     headed,
     joined,
     measured_row,
-    positive_class,
 )
 
 # Past this, distances would take far longer than the rest of the report.
@@ -154,62 +151,94 @@ def fairness_report(
     named = [name for criterion in criteria for name in criterion.attribute_names]
     data = Attributes(table, sensitive_columns, sensitive_features, named=named)
     attributes = _attributes(data, metrics, criteria)
-    labels = encode_labels(
-        y, estimator.predict(X), getattr(estimator, "classes_", None), pos_label
+    classes = getattr(estimator, "classes_", None)
+    rows = Predictions.read(
+        y, estimator.predict(X), pos_label, sample_weight, True, classes
     )
-    weights = check_weights(sample_weight, len(labels.true))
-    predictions = Predictions.of(labels, pos_label, weights)
-    _warn_if_constant(labels)
+    _warn_if_constant(rows)
     warn_of_training_rows([estimator], table, None, only_memorised=True)
-    tail, streams = (1 - confidence) / 2, simulators(random_state)
 
-    def row(name: Any, metric: str, criterion: Any, **changes: Any) -> SummaryRow:
-        options = PerturbationOptions(
-            perturbation, max_alternatives, change_probability, random_state
-        )
-        measured = measure_model(
-            replace(criterion, **changes), estimator, predictions, data, options
-        )
-        return measured_row(name, metric, measured, tail, streams)
-
-    rows: list[SummaryRow] = []
-    if metrics is None or "accuracy" in metrics:
-        rows.append(accuracy_row(predictions, tail))
-    if "selection_rate" in (metrics or ()):
-        rows.append(row("overall", "selection_rate", CRITERIA["selection_rate"]))
-    for group in _each_and_together(attributes):
-        by, names = tuple(a.name for a in group), _names_for(group, metrics)
-        name = joined(by)
-        has_risk = sensitive_features is None and (
-            len(group) == len(attributes) or not callable(perturbation)
-        )
-        if RISK in names and has_risk:
-            rows.append(row(name, RISK, CRITERIA[RISK], by=by))
-        if gaps := [n for n in names if n != RISK and n not in WEIGHTED]:
-            counted: Any = Difference("selection_rate", by=by).measure(
-                predictions, data
-            )
-            rows += gap_rows(name, gaps, counted, tail, streams)
-        rows += [row(name, n, WEIGHTED[n], by=by) for n in names if n in WEIGHTED]
-        rows += [
-            row(name, repr(c), c, by=by)
-            for c in criteria
-            if not _stands_alone(c) and (has_risk or not c.perturbs)
-        ]
-    for criterion in filter(_stands_alone, criteria):
-        name = "overall"
-        if not isinstance(criterion, Overall):
-            name = joined(criterion.attribute_names or [a.name for a in attributes])
-        rows.append(row(name, repr(criterion), criterion))
-    distances, left_out = _hfm_rows(
-        table, predictions, attributes, sensitive_columns, metrics, random_state
+    options = PerturbationOptions(
+        perturbation, max_alternatives, change_probability, random_state
     )
-    positive = positive_class(predictions)
-    plain = positive == 1 and labels.classes.tolist() == [0, 1]
-    notes = [] if plain else [class_note(positive)]
-    report = headed(as_frame(rows + distances), positive, [*notes, *left_out])
-    report.attrs["left_out"] = list(left_out.values())
-    return report
+    tail, streams = (1 - confidence) / 2, simulators(random_state)
+    report = _Report(estimator, rows, data, options, tail, streams)
+    found = [*report.rows(attributes, metrics, criteria)]
+    distances, left_out = _hfm_rows(
+        table, rows, attributes, sensitive_columns, metrics, random_state
+    )
+
+    plain = rows.positive_class == 1 and rows.classes.tolist() == [0, 1]
+    notes = [] if plain else [class_note(rows.positive_class)]
+    frame = headed(
+        as_frame(found + distances), rows.positive_class, [*notes, *left_out]
+    )
+    frame.attrs["left_out"] = list(left_out.values())
+    return frame
+
+
+@dataclass(frozen=True)
+class _Report:
+    """Measures the `estimator`, which made the `predictions`, one row at a time."""
+
+    estimator: Estimator
+    predictions: Predictions
+    data: Attributes
+    options: PerturbationOptions
+    tail: float
+    streams: Iterator[Simulator]
+
+    def rows(
+        self, attributes: list[Attribute], metrics: Any, criteria: list[Criterion]
+    ) -> Iterator[SummaryRow]:
+        """Yield the overall figures, each attribute's, and those that stand alone."""
+        if metrics is None or "accuracy" in metrics:
+            yield accuracy_row(self.predictions, self.tail)
+        if "selection_rate" in (metrics or ()):
+            yield self._row("overall", "selection_rate", CRITERIA["selection_rate"])
+        for group in _each_and_together(attributes):
+            # A callable perturbation changes all attributes at once.
+            can_change = len(group) == len(attributes) or not callable(
+                self.options.perturbation
+            )
+            has_risk = can_change and not self.data.features
+            own = [
+                c
+                for c in criteria
+                if not _stands_alone(c) and (has_risk or not c.perturbs)
+            ]
+            names = [n for n in _names_for(group, metrics) if has_risk or n != RISK]
+            yield from self._rows_by(tuple(a.name for a in group), names, own)
+        for criterion in filter(_stands_alone, criteria):
+            name = "overall"
+            if not isinstance(criterion, Overall):
+                name = joined(criterion.attribute_names or [a.name for a in attributes])
+            yield self._row(name, repr(criterion), criterion)
+
+    def _rows_by(
+        self, by: tuple[Any, ...], names: list[str], criteria: list[Criterion]
+    ) -> Iterator[SummaryRow]:
+        name = joined(by)
+        if RISK in names:
+            yield self._row(name, RISK, CRITERIA[RISK], by=by)
+        if gaps := [n for n in names if n != RISK and n not in WEIGHTED]:
+            counted = Difference("selection_rate", by=by).measure(
+                self.predictions, self.data
+            )
+            yield from gap_rows(name, gaps, counted, self.tail, self.streams)
+        yield from (
+            self._row(name, n, WEIGHTED[n], by=by) for n in names if n in WEIGHTED
+        )
+        yield from (self._row(name, repr(c), c, by=by) for c in criteria)
+
+    def _row(
+        self, name: Any, metric: str, criterion: Criterion, **changes: Any
+    ) -> SummaryRow:
+        criterion, rows = replace(criterion, **changes), self.predictions
+        measured = measure_model(
+            criterion, self.estimator, rows, self.data, self.options
+        )
+        return measured_row(name, metric, measured, self.tail, self.streams)
 
 
 def _hfm_rows(
@@ -333,11 +362,11 @@ def _names_for(group: list[Attribute], metrics: Any) -> list[str]:
     return [n for n, c in CRITERIA.items() if n in metrics and not _stands_alone(c)]
 
 
-def _warn_if_constant(labels: Labels) -> None:
-    if (labels.predicted == labels.predicted[0]).all():
+def _warn_if_constant(rows: Predictions) -> None:
+    if is_constant(np.bincount(rows.predicted[0]), 0):
         warn(
             "The model is a constant predictor on these rows: it always says "
-            f"{labels.classes.tolist()[labels.predicted[0]]!r}. It looks fair because "
+            f"{rows.classes.tolist()[rows.predicted[0, 0]]!r}. It looks fair because "
             "it decides nothing; choose models by accuracy as well as by fairness.",
             WeakModelWarning,
         )

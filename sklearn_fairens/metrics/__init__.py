@@ -1,4 +1,8 @@
-"""Measures of unfairness, their bounds, and scorers."""
+"""Measures of unfairness, their bounds, and scorers.
+
+The names in `__all__` are public. The other imports are for the packages above this one
+alone: the criterion that each name stands for, and what the report and the plots show.
+"""
 
 from ._bounds import (
     BOUNDS,
@@ -54,3 +58,7 @@ __all__ = [
     "weighted_disparate_impact",
     "weighted_equalized_odds",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -5,9 +5,16 @@ from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
-from .._measurement import Gap, GapMeasurement, Predictions, RateCriterion
+from .._measurement import (
+    Gap,
+    GapMeasurement,
+    Predictions,
+    RateCriterion,
+    measure_predictions,
+)
 from .._sensitive import Attributes
 from .._utils import Array, divide
+from ..criteria import Overall
 from ._names import CRITERIA
 
 Method: TypeAlias = Literal["between_groups", "to_overall"]
@@ -53,13 +60,9 @@ def demographic_parity_difference(
     >>> demographic_parity_difference(y_true, y_pred, sensitive_features=sex)
     0.75
     """
-    criterion = _criterion("demographic_parity_difference", method)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("demographic_parity_difference", method)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -93,13 +96,9 @@ def demographic_parity_ratio(
     >>> demographic_parity_ratio(y_true, y_pred, sensitive_features=sex)
     0.25
     """
-    criterion = _criterion("demographic_parity_ratio", method)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("demographic_parity_ratio", method)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -133,13 +132,9 @@ def equal_opportunity_difference(
     >>> equal_opportunity_difference(y_true, y_pred, sensitive_features=sex)
     0.5
     """
-    criterion = _criterion("equal_opportunity_difference", method)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("equal_opportunity_difference", method)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -174,13 +169,9 @@ def equal_opportunity_ratio(
     >>> equal_opportunity_ratio(y_true, y_pred, sensitive_features=sex)
     0.5
     """
-    criterion = _criterion("equal_opportunity_ratio", method)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("equal_opportunity_ratio", method)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -217,13 +208,9 @@ def equalized_odds_difference(
     >>> equalized_odds_difference(y_true, y_pred, sensitive_features=sex)
     1.0
     """
-    criterion = _criterion("equalized_odds_difference", method, agg)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("equalized_odds_difference", method, agg)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -261,13 +248,9 @@ def equalized_odds_ratio(
     >>> equalized_odds_ratio(y_true, y_pred, sensitive_features=sex)
     0.0
     """
-    criterion = _criterion("equalized_odds_ratio", method, agg)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("equalized_odds_ratio", method, agg)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -301,13 +284,9 @@ def predictive_parity_difference(
     >>> predictive_parity_difference(y_true, y_pred, sensitive_features=sex)
     0.5
     """
-    criterion = _criterion("predictive_parity_difference", method)
-    return criterion(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    gap = _criterion("predictive_parity_difference", method)
+    return measure_predictions(
+        gap, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -346,12 +325,9 @@ def selection_rate(
     >>> selection_rate(None, ["no", "no", "no", "yes"])
     0.25
     """
-    return cast(RateCriterion, CRITERIA["selection_rate"])(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
+    rate = Overall("selection_rate")
+    return measure_predictions(
+        rate, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 

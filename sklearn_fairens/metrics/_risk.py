@@ -170,12 +170,16 @@ def discriminative_risk_difference(
         Where the attributes are in X. Several give their intersections as groups.
     min_share : float, default=None
         Leave out the groups with less than this share of the rows, and warn of them.
-    perturbation, tolerance, max_alternatives, change_probability, random_state
+    perturbation : {"all", "random"} or callable, default="all"
         As in :func:`discriminative_risk`.
     reduce : {"mean", "any"}, default="mean"
         Whether to average over a row's alternatives, or count it if any flips it.
+    tolerance : float, default=None
+        For a regressor, how far a prediction may move and count as unchanged.
     sample_weight : array-like of shape (n_samples,), default=None
         Weights of the rows within their groups. A row of weight 0 counts as absent.
+    max_alternatives, change_probability, random_state
+        As in :func:`discriminative_risk`.
 
     Returns
     -------

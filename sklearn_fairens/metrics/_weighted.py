@@ -3,7 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from .._measurement import CELL_CONSTRAINTS, Continuous, GroupWeights
+from .._measurement import (
+    CELL_CONSTRAINTS,
+    Continuous,
+    GroupWeights,
+    RateCriterion,
+    measure_predictions,
+)
 from .._utils import validate_params
 from ._names import WEIGHTED
 
@@ -62,9 +68,9 @@ def weighted_demographic_parity(
     >>> weighted_demographic_parity(y_true, y_pred, sensitive_features=sex)
     0.25
     """
-    options = (group_weights, continuous, pos_label, sample_weight)
-    return _measure(
-        "weighted_demographic_parity", y_true, y_pred, sensitive_features, *options
+    gaps = _criterion("weighted_demographic_parity", group_weights, continuous)
+    return measure_predictions(
+        gaps, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -107,9 +113,9 @@ def weighted_disparate_impact(
     >>> weighted_disparate_impact(y_true, y_pred, sensitive_features=sex)
     0.333...
     """
-    options = (group_weights, continuous, pos_label, sample_weight)
-    return _measure(
-        "weighted_disparate_impact", y_true, y_pred, sensitive_features, *options
+    gaps = _criterion("weighted_disparate_impact", group_weights, continuous)
+    return measure_predictions(
+        gaps, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
@@ -151,27 +157,13 @@ def weighted_equalized_odds(
     >>> weighted_equalized_odds(y_true, y_pred, sensitive_features=sex)
     0.5
     """
-    options = (group_weights, continuous, pos_label, sample_weight)
-    return _measure(
-        "weighted_equalized_odds", y_true, y_pred, sensitive_features, *options
+    gaps = _criterion("weighted_equalized_odds", group_weights, continuous)
+    return measure_predictions(
+        gaps, y_true, y_pred, sensitive_features, pos_label, sample_weight
     )
 
 
-def _measure(
-    metric_name: str,
-    y_true: Any,
-    y_pred: Any,
-    sensitive_features: Any,
-    group_weights: GroupWeights,
-    continuous: Continuous,
-    pos_label: Any,
-    sample_weight: Any,
-) -> float:
-    criterion = WEIGHTED[metric_name]
-    return replace(criterion, group_weights=group_weights, continuous=continuous)(
-        y_true,
-        y_pred,
-        sensitive_features=sensitive_features,
-        pos_label=pos_label,
-        sample_weight=sample_weight,
-    )
+def _criterion(
+    name: str, group_weights: GroupWeights, continuous: Continuous
+) -> RateCriterion:
+    return replace(WEIGHTED[name], group_weights=group_weights, continuous=continuous)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._measurement import Criterion, Limit, as_limits
-from .._utils import TOLERANCE, Array, rounded, warn
+from .._utils import Array, excess_over, rounded, warn
 from ..exceptions import ArgumentWarning, UnmetLimitWarning
 from ..metrics import CRITERIA
 
@@ -67,21 +67,12 @@ def best_within_limits(
         keyed = list(zip(limits, as_limits(list(limits.values())), strict=True))
     else:
         keyed = [(limit.criterion, limit) for limit in as_limits(limits)]
+    at_most, at_least = dict(at_most or {}), dict(at_least or {})
+    keyed += [(c, c <= at_most.pop(c)) for c in [*at_most] if isinstance(c, Criterion)]
     keyed += [
-        (c, c <= b) for c, b in (at_most or {}).items() if isinstance(c, Criterion)
+        (c, c >= at_least.pop(c)) for c in [*at_least] if isinstance(c, Criterion)
     ]
-    keyed += [
-        (c, c >= b) for c, b in (at_least or {}).items() if isinstance(c, Criterion)
-    ]
-    by_key = (
-        {
-            key: bound
-            for key, bound in (bounds or {}).items()
-            if not isinstance(key, Criterion)
-        }
-        for bounds in (at_most, at_least)
-    )
-    return BestWithinLimits(score, next(by_key), next(by_key), tuple(keyed))
+    return BestWithinLimits(score, at_most, at_least, tuple(keyed))
 
 
 @dataclass(frozen=True)
@@ -109,20 +100,17 @@ class BestWithinLimits:
         excess = np.zeros(len(scores))
         for name, bound in self.at_most.items():
             _warn_if_not_negated(name, reached[name])
-            excess += np.maximum(reached[name] - bound - TOLERANCE, 0)
+            excess += excess_over(reached[name], bound)
         for name, bound in self.at_least.items():
             reached[name] = mean_scores(cv_results, name)
-            excess += np.maximum(bound - reached[name] - TOLERANCE, 0)
+            excess += excess_over(reached[name], bound, at_least=True)
 
         keys = [key.removeprefix("mean_test_") for key in cv_results]
         for key, limit in self.limits:
-            name, sign = (
-                score_key(key, keys),
-                1 if limit.criterion.higher_is_better else -1,
-            )
+            name = score_key(key, keys)
+            sign = 1 if limit.criterion.higher_is_better else -1
             reached[name] = sign * mean_scores(cv_results, name)
-            over = (reached[name] - limit.bound) * (-1 if limit.at_least else 1)
-            excess += np.maximum(over - TOLERANCE, 0)
+            excess += excess_over(reached[name], limit.bound, limit.at_least)
 
         usable = np.flatnonzero(~np.isnan(scores) & ~np.isnan(excess))
         if not len(usable):

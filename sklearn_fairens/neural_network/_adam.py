@@ -6,7 +6,9 @@ import numpy as np
 
 from .._utils import Array
 
-_NEGLIGIBLE = 1e-15
+# Unused weights decay into subnormal floats, which are many times slower. So those
+# below this size become 0, every so many steps.
+_NEGLIGIBLE, _CLEARING_STEPS = 1e-15, 32
 
 
 class Adam:
@@ -36,8 +38,7 @@ class Adam:
         scale = np.sqrt(self._mean_square)
         scale += self.epsilon
         self.parameters -= rate * self._mean / scale
-        if self._n_steps % 32 == 0:
-            # Unused weights decay into subnormal floats, which are many times slower.
+        if self._n_steps % _CLEARING_STEPS == 0:
             for values in self.parameters, self._mean:
                 values[np.abs(values) < _NEGLIGIBLE] = 0
 

@@ -22,8 +22,8 @@ from .._measurement import (
     Predictions,
     as_limits,
 )
-from .._members import check_groups
-from .._selection import Constraint, RowGroups, SelectionProblem, hold_out
+from .._members import TrainingData, check_groups
+from .._selection import RowPlan, SelectionProblem
 from .._sensitive import Attributes, as_table, column_names, get_column
 from .._utils import (
     Array,
@@ -46,13 +46,15 @@ from ..metrics import CRITERIA
 from ._adam import Adam
 from ._imbalance import class_weights, warn_if_weak
 from ._limits import SOFTENING, LimitCheck, no_limits
-from ._loss import TrainingLoss, auto_shrinkage, small_group_factor
+from ._loss import Term, TrainingLoss, auto_shrinkage, small_group_factor
 from ._network import ACTIVATIONS, Network, compute_logits, softmax
 from ._terms import Fairness, Terms, is_penalised, named_attributes
-from ._training import train
+from ._training import History, Training
 from ._units import Standardisation, count_rows
 
 _DEFAULT_FAIRNESS = "weighted_demographic_parity"
+# What batch_size="auto" means in scikit-learn's perceptron.
+_AUTO_BATCH_SIZE = 200
 _INPUT: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 _COUNT = Interval(Integral, 1, None, closed="left")
 _POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -326,118 +328,44 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         self : FaUCIClassifier
             The fitted classifier.
         """
-        _refuse_text(as_table(X))
-        # Batches gather rows, which is slow in the column order of a data frame.
-        data = validate_data(self, X, order="C", **_INPUT)
-        n_rows = data.shape[0]
-        self.classes_, y = np.unique(check_target(y, n_rows), return_inverse=True)
-        given_weights = check_weights(sample_weight, n_rows)
-        weights = np.ones(n_rows) if given_weights is None else given_weights
-        groups = check_groups(groups, n_rows)
-        loss_weights = (
-            weights * class_weights(self.class_weight, self.classes_, y, weights)[y]
-        )
-        if np.count_nonzero(np.bincount(y, loss_weights)) < 2:
-            raise ValueError(
-                "The rows with a positive weight have only one class, so there is "
-                "nothing to learn. Use rows of at least two classes."
-            )
-        random_state = check_random_state(self.random_state)
-        network = Network(
-            self._layer_sizes(),
-            self.activation,
-            data.dtype,
-            random_state,
-            Standardisation.of(data, weights),
-        )
-        rows, held_out, problem = np.flatnonzero(weights), None, None
+        data, truth = self._check_fit_input(X, y, sample_weight, groups)
+        rows = Predictions(truth, truth[None], self.classes_, [], data.sample_weight)
+        loss_weights = self._loss_weights(rows)
+        rng = check_random_state(self.random_state)
+        network = self._new_network(data.X, rows.weights, rng)
+
+        X, problem = as_table(X), None
         if as_limits(self.limits):
-            problem = SelectionProblem.read(self, as_table(X), sensitive_features)
+            problem = SelectionProblem.read(self, X, sensitive_features)
+        attributes = problem.attributes if problem else None
+        plan = RowPlan.of(data, attributes, np.flatnonzero(rows.weights))
         if self.early_stopping or problem:
-            named = self.classes_[y]
-            attributes = problem.attributes if problem else None
-            together = RowGroups.of(groups, named, given_weights, attributes)
-            rows, held_out = hold_out(
-                rows, self.validation_fraction, random_state, named, together
-            )
-        terms, limits = Terms(data, random_state), None
+            plan = plan.hold_out(self.validation_fraction, rng)
+
+        terms, limits = Terms(data.X, rng), None
         if self._has_penalty():
-            labels = Labels(y, y, self.classes_)
-            self._add_penalties(terms, X, sensitive_features, labels, given_weights)
-        if held_out is not None and problem:
+            self._add_penalties(terms, X, sensitive_features, rows)
+        if problem:
             selection = problem.selection_set(
-                y, self.classes_, given_weights, random_state
+                truth, self.classes_, data.sample_weight, rng
             )
-            limits = LimitCheck(
-                selection, data, rows, held_out, draw_seed(random_state)
-            )
+            limits = LimitCheck(selection, data.X, plan, draw_seed(rng))
             network.ignore(terms.add_limits(problem, selection, limits.aims))
 
-        batch_size = 200 if isinstance(self.batch_size, str) else int(self.batch_size)
-        n_samples = count_rows(loss_weights[rows])
         # Overflow is reported as divergence, with its cause.
         with np.errstate(over="ignore", invalid="ignore"):
-            if isinstance(self.alpha, str):
-                shrinkage = auto_shrinkage(
-                    network.inputs(data), loss_weights, n_samples
-                )
-                shrinkage *= small_group_factor(terms.terms, weights)
-                self.alpha_ = shrinkage * min(batch_size, n_samples)
-            else:
-                self.alpha_ = float(self.alpha)
-            objective = TrainingLoss(
-                data,
-                y,
-                weights / weights[rows].mean(),
-                loss_weights / loss_weights[rows].mean(),
-                terms.terms,
-                shrinkage=self.alpha_ / min(batch_size, n_samples),
-                on_decisions=self.penalty_on == "decisions",
-                temperature=self.temperature * (SOFTENING if limits else 1),
+            loss = self._training_loss(network, plan, rows, loss_weights, terms.terms)
+            history = self._train(network, loss, plan, limits, rng)
+        self._record(network, history)
+        self.limits_, self.held_out_limits_ = no_limits()
+        if problem and limits and history.reached:
+            uncertain = problem.blind_to(problem.to_hide()).goal.constraints
+            self.limits_, self.held_out_limits_ = limits.report(
+                history.reached, uncertain
             )
-            optimizer = Adam(
-                network.parameters,
-                self.learning_rate_init,
-                self.beta_1,
-                self.beta_2,
-                self.epsilon,
-            )
-            history = train(
-                network,
-                objective,
-                optimizer,
-                rows,
-                held_out if self.early_stopping else None,
-                limits,
-                batch_size=batch_size,
-                max_iter=self.max_iter,
-                tol=self.tol,
-                n_iter_no_change=self.n_iter_no_change,
-                order=random_state.permutation if self.shuffle else np.asarray,
-                verbose=bool(self.verbose),
-            )
-
-        self._activation_ = self.activation
-        self.coefs_, self.intercepts_ = deepcopy(network.layers_for_raw_input())
-        self.loss_curve_, self.penalty_curve_ = history.losses, history.penalties
-        self.n_iter_, self.loss_ = len(history.losses), history.losses[-1]
-        self.best_loss_ = None if self.early_stopping else min(history.losses)
-        self.validation_scores_ = history.validation_scores or None
-        self.best_validation_score_ = history.best_validation_score
-        if not history.converged:
-            warn(
-                f"The loss was still falling after max_iter={self.max_iter} epochs. "
-                "Raise max_iter or learning_rate_init.",
-                ConvergenceWarning,
-            )
-        self.limits_, self.held_out_limits_ = (
-            limits.report(history.reached, _uncertain_limits(problem))
-            if problem and limits and history.reached
-            else no_limits()
-        )
         terms.warn(network)
         has_quota = bool(limits and limits.selection.has_quota)
-        warn_if_weak(network, data, y, loss_weights, self.classes_, has_quota)
+        warn_if_weak(network, data.X, truth, loss_weights, self.classes_, has_quota)
         return self
 
     @user_facing
@@ -501,6 +429,115 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         )
         return tags
 
+    def _check_fit_input(
+        self, X: Table, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[TrainingData, Array]:
+        """Return the data with X as numbers, and each label's place in `classes_`."""
+        _refuse_text(as_table(X))
+        # Batches gather rows, which is slow in the column order of a data frame.
+        X = validate_data(self, X, order="C", **_INPUT)
+        y = check_target(y, X.shape[0])
+        self.classes_, truth = np.unique(y, return_inverse=True)
+        weights = check_weights(sample_weight, len(y))
+        groups = check_groups(groups, len(y))
+        return TrainingData(X, y, weights, groups=groups), truth
+
+    def _loss_weights(self, rows: Predictions) -> Array:
+        """Return the rows' weights times those of their classes."""
+        y, weights = rows.truth, rows.weights
+        weights = (
+            weights * class_weights(self.class_weight, rows.classes, y, weights)[y]
+        )
+        if np.count_nonzero(np.bincount(y, weights)) < 2:
+            raise ValueError(
+                "The rows with a positive weight have only one class, so there is "
+                "nothing to learn. Use rows of at least two classes."
+            )
+        return weights
+
+    def _new_network(
+        self, X: Table, weights: Array, rng: np.random.RandomState
+    ) -> Network:
+        sizes = self._layer_sizes()
+        return Network(
+            sizes, self.activation, X.dtype, rng, Standardisation.of(X, weights)
+        )
+
+    @property
+    def _batch_size(self) -> int:
+        return (
+            _AUTO_BATCH_SIZE
+            if isinstance(self.batch_size, str)
+            else int(self.batch_size)
+        )
+
+    def _training_loss(
+        self,
+        network: Network,
+        plan: RowPlan,
+        rows: Predictions,
+        loss_weights: Array,
+        terms: list[Term],
+    ) -> TrainingLoss:
+        """Return what training minimises, and set `alpha_`."""
+        X, weights = plan.data.X, rows.weights
+        n_samples = count_rows(loss_weights[plan.fit])
+        per_batch = min(self._batch_size, n_samples)
+        if isinstance(self.alpha, str):
+            shrinkage = auto_shrinkage(network.inputs(X), loss_weights, n_samples)
+            self.alpha_ = shrinkage * small_group_factor(terms, weights) * per_batch
+        else:
+            self.alpha_ = float(self.alpha)
+        return TrainingLoss(
+            X,
+            rows.truth,
+            weights / weights[plan.fit].mean(),
+            loss_weights / loss_weights[plan.fit].mean(),
+            terms,
+            shrinkage=self.alpha_ / per_batch,
+            on_decisions=self.penalty_on == "decisions",
+            temperature=self.temperature * (SOFTENING if as_limits(self.limits) else 1),
+        )
+
+    def _train(
+        self,
+        network: Network,
+        loss: TrainingLoss,
+        plan: RowPlan,
+        limits: LimitCheck | None,
+        rng: np.random.RandomState,
+    ) -> History:
+        adam = self.learning_rate_init, self.beta_1, self.beta_2, self.epsilon
+        return Training(
+            network,
+            loss,
+            Adam(network.parameters, *adam),
+            rows=plan.fit,
+            validation_rows=plan.choose if self.early_stopping else None,
+            limits=limits,
+            batch_size=self._batch_size,
+            max_iter=self.max_iter,
+            tol=self.tol,
+            n_iter_no_change=self.n_iter_no_change,
+            order=rng.permutation if self.shuffle else np.asarray,
+            verbose=bool(self.verbose),
+        ).run()
+
+    def _record(self, network: Network, history: History) -> None:
+        self._activation_ = self.activation
+        self.coefs_, self.intercepts_ = deepcopy(network.layers_for_raw_input())
+        self.loss_curve_, self.penalty_curve_ = history.losses, history.penalties
+        self.n_iter_, self.loss_ = len(history.losses), history.losses[-1]
+        self.best_loss_ = None if self.early_stopping else min(history.losses)
+        self.validation_scores_ = history.validation_scores or None
+        self.best_validation_score_ = history.best_validation_score
+        if not history.converged:
+            warn(
+                f"The loss was still falling after max_iter={self.max_iter} epochs. "
+                "Raise max_iter or learning_rate_init.",
+                ConvergenceWarning,
+            )
+
     def _layer_sizes(self) -> list[int]:
         hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
         if not all(isinstance(size, int) and size > 0 for size in hidden):
@@ -532,34 +569,18 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         return False
 
     def _add_penalties(
-        self,
-        terms: Terms,
-        X: Table,
-        sensitive_features: Any,
-        labels: Labels,
-        sample_weight: Array | None,
+        self, terms: Terms, X: Table, sensitive_features: Any, rows: Predictions
     ) -> None:
-        attributes = Attributes(
-            as_table(X),
-            self.sensitive_columns,
-            sensitive_features,
-            named=named_attributes(self.fairness),
-        )
+        named = named_attributes(self.fairness)
+        labels = Labels(rows.truth, rows.truth, rows.classes)
         terms.add_penalties(
-            attributes,
-            Predictions.of(labels, self.pos_label, sample_weight),
+            Attributes(X, self.sensitive_columns, sensitive_features, named=named),
+            Predictions.of(labels, self.pos_label, rows.sample_weight),
             self.fairness,
             self.fairness_weight,
             self.group_weights,
             self.continuous,
         )
-
-
-def _uncertain_limits(problem: SelectionProblem) -> tuple[Constraint, ...]:
-    """Return the limits, less those on a risk whose attributes the network ignores."""
-    zero = (c.objective for c in problem.goal.constraints if c.max_unfairness == 0)
-    hidden = [a for objective in zero for a in problem.risk_attributes(objective)]
-    return problem.blind_to(hidden).goal.constraints
 
 
 def _refuse_text(X: Table) -> None:

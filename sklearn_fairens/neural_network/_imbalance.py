@@ -8,16 +8,17 @@ import numpy as np
 from sklearn.utils import gen_batches
 
 from .._measurement import Predictions
-from .._selection import LOSSES, warn_if_worse_than_constant
+from .._selection import (
+    LOSSES,
+    RARE_SHARE,
+    is_constant,
+    minority_share,
+    warn_if_worse_than_constant,
+)
 from .._utils import Array, InvalidParameterError, Table, divide_or_zero, warn
 from ..exceptions import WeakModelWarning
 from ._network import Network, likeliest_class
 
-# A network is nearly constant if it leaves its usual class at most this often, as a
-# share of how often the labels leave theirs. Where they rarely do, more is asked.
-_CONSTANT = 0.02
-_CONSTANT_IF_RARE = 0.25
-_RARE_SHARE = 0.05
 # Rows predicted at a time, so that the layers' outputs stay small.
 _CHUNK_ROWS = 1000
 
@@ -77,10 +78,9 @@ def warn_if_weak(
 
 
 def _warn_if_constant(shares: Array, classes: Array) -> None:
-    minority, said = 1 - shares.sum(axis=1).max(), shares.sum(axis=0)
-    is_rare = minority < _RARE_SHARE
-    enough = minority * (_CONSTANT_IF_RARE if is_rare else _CONSTANT)
-    if said.sum() - said.max() > enough:
+    minority, said = minority_share(shares.sum(axis=1)), shares.sum(axis=0)
+    is_rare = minority < RARE_SHARE
+    if not is_constant(said, minority, is_rare):
         return
     cure = (
         f"Only {minority:.2%} of the labels are of other classes: set "

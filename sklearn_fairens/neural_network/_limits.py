@@ -9,10 +9,13 @@ from sklearn.utils import check_array
 
 from .._measurement import Measurement, Simulator
 from .._selection import (
+    NETWORK_SHARE,
     Constraint,
     Objective,
     Result,
+    RowPlan,
     SelectionSet,
+    aim_inside,
     describe_unmet,
     estimates_only,
     forecast,
@@ -28,8 +31,6 @@ from ._network import Network, cross_entropy, likeliest_class
 # A sharp push piles training rows up just past the boundary, which new rows don't do.
 # So limits multiply the temperature by this. Chosen on validation rows.
 SOFTENING = 4
-# Training aims inside a limit by this share of its room.
-_MARGIN = 0.1
 # The chance that held-out rows contradict the training rows for no reason.
 _TAIL = 0.02
 # A network has memorised if its held-out loss is higher by both of these.
@@ -46,16 +47,10 @@ _ONLY_HELD_OUT = (
 
 @dataclass
 class Aim:
-    """The `allowed` unfairness that goes unpushed. Training may lower a limit's."""
+    """The unfairness up to which training does not push. A limit's may be lowered."""
 
     objective: Objective
     max_unfairness: float
-
-    def lower(self, step: float) -> bool:
-        """Aim lower, and tell whether there was any room to."""
-        before = self.max_unfairness
-        self.max_unfairness = max(before - step, self.objective.best)
-        return self.max_unfairness < before
 
 
 @dataclass(frozen=True)
@@ -88,19 +83,14 @@ class LimitCheck:
     """
 
     def __init__(
-        self,
-        selection: SelectionSet,
-        X: Table,
-        rows: Array,
-        held_out: Array,
-        seed: int,
+        self, selection: SelectionSet, X: Table, plan: RowPlan, seed: int
     ) -> None:
         self.selection, self.X, self.seed = selection, X, seed
-        self.rows, self.held_out = rows, held_out
+        self.rows, self.held_out = plan.fit, plan.choose
         self.aims: dict[Objective, Aim] = {}
         for objective, allowed in selection.goal.max_unfairness.items():
-            self.aims[objective] = Aim(objective, allowed)
-            self.aims[objective].lower(self._margin(objective))
+            aim = aim_inside(objective, allowed, NETWORK_SHARE, objective.best)
+            self.aims[objective] = Aim(objective, aim)
 
     def tighten(self, reached: Reached) -> bool:
         """Lower the aims of broken limits, and tell whether more training may help."""
@@ -108,9 +98,13 @@ class LimitCheck:
         for objective, allowed in self.selection.goal.max_unfairness.items():
             value = reached.reported.measurements[objective].value
             if (excess := objective.oriented(value) - allowed) > 0:
-                lowered = self.aims[objective].lower(excess + self._margin(objective))
+                aim, before = self.aims[objective], self.aims[objective].max_unfairness
+                step = excess + NETWORK_SHARE * objective.criterion.max_margin(allowed)
+                aim.max_unfairness = aim_inside(objective, allowed, None, before - step)
                 # Multipliers go on growing while the training rows miss the aim.
-                hopeful |= lowered or objective not in reached.doubted
+                hopeful |= (
+                    aim.max_unfairness < before or objective not in reached.doubted
+                )
         return hopeful
 
     def measure(self, network: Network) -> Reached:
@@ -124,9 +118,8 @@ class LimitCheck:
             unseen = held.measurements[objective]
             if memorised or self._is_flattered(objective, measured, unseen):
                 doubted.append(objective)
-                if objective.unfairness(unseen.value) > objective.unfairness(
-                    measured.value
-                ):
+                unfairness = objective.unfairness
+                if unfairness(unseen.value) > unfairness(measured.value):
                     reported[objective] = unseen
         return Reached(
             replace(result, measurements=reported), held, doubted, result, memorised
@@ -173,10 +166,6 @@ class LimitCheck:
         unseen = with_new_rows(unseen, constraints, of_held_out)
         return estimates_only(table), estimates_only(unseen)
 
-    def _margin(self, objective: Objective) -> float:
-        allowed = self.selection.goal.max_unfairness[objective]
-        return _MARGIN * self.selection.measurements[objective].max_margin(allowed)
-
     def _alternatives(self, network: Network) -> Iterable[Array]:
         """Return the decisions on each perturbed copy of the rows."""
 
@@ -190,10 +179,7 @@ class LimitCheck:
     def _has_memorised(self, logits: Array) -> bool:
         rows = self.selection.rows
         losses, _ = cross_entropy(logits, rows.truth)
-        weights = (
-            np.ones(len(losses)) if rows.sample_weight is None else rows.sample_weight
-        )
-        seen, unseen = weights[self.rows], weights[self.held_out]
+        seen, unseen = rows.weights[self.rows], rows.weights[self.held_out]
         mean = np.average(losses[self.rows], weights=seen)
         variance = np.average((losses[self.rows] - mean) ** 2, weights=seen)
         error = np.sqrt(variance * (unseen @ unseen)) / unseen.sum()
@@ -205,8 +191,9 @@ class LimitCheck:
     ) -> bool:
         """Tell whether training could fit chance, or the held-out rows disagree."""
         simulator = Simulator(self.seed)
-        max_margin = measured.max_margin(self.selection.goal.max_unfairness[objective])
-        if objective.oriented(measured.noise_floor(simulator)) > max_margin / 2:
+        allowed = self.selection.goal.max_unfairness[objective]
+        floor = objective.oriented(measured.noise_floor(simulator))
+        if floor > objective.criterion.max_margin(allowed) / 2:
             return True
         least = min(map(objective.oriented, unseen.interval(_TAIL, simulator)))
         return bool(least > objective.oriented(measured.value))

@@ -16,6 +16,7 @@ ACTIVATIONS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]
     "logistic": (lambda z: expit(z, out=z), lambda a: a * (1 - a)),
     "identity": (lambda z: z, np.ones_like),
 }
+# Rows predicted at a time, so that the hidden layers' outputs stay small.
 _CHUNK_ROWS = 2048
 
 

@@ -13,9 +13,15 @@ _LEAST_RATE = 1e-12
 # Chosen on validation rows. Less leaves gaps open; much more makes them swing.
 _GROWTH = 0.015
 _RESPONSE = 1.0
+# Steps are divided by the mobility, so that of a very sure network counts as this.
 LEAST_MOBILITY = 0.01
 # A sum that fades further would overflow what is divided by it.
 _FORGOTTEN = 1e-100
+# Before any batch: the slope of a sigmoid at its middle.
+FIRST_MOBILITY = 0.25
+# The growth was chosen for sums of about this many batches. With fewer it rises in
+# proportion, up to this many times.
+_USUAL_BATCHES, _MAX_HASTE = 10, 2
 
 
 class Penalty(Protocol):
@@ -71,10 +77,8 @@ class WeightedPenalty:
             weights = weights / larger
         by_rate = by_reference = self._gap_slopes(gaps, weights, trials) * defined
         if criterion.is_ratio:
-            by_rate, by_reference = (
-                by_rate * references / larger,
-                by_rate * rates / larger,
-            )
+            by_reference = by_rate * rates / larger
+            by_rate = by_rate * references / larger
         # Both kinds of sum are symmetric, so each is also its own backward pass.
         slopes = cells.smooth(divide_or_zero(by_rate, cells.smooth(trials)))
         slopes -= criterion.reference_sums(
@@ -106,7 +110,7 @@ class RunningPenalty(WeightedPenalty):
         self.decay = decay
         self._growth = multiplier_growth(decay)
         self._reach = self.cells.smooth(np.ones(self.cells.n_cells))
-        self._mobility = np.full((len(self.positives), 1, 1), 0.25)
+        self._mobility = np.full((len(self.positives), 1, 1), FIRST_MOBILITY)
         self._n_batches = 0.0
         self._hits = self._trials = self._multipliers = np.zeros(1)
 
@@ -143,7 +147,7 @@ class RunningPenalty(WeightedPenalty):
 def multiplier_growth(decay: float) -> float:
     """Return how much of a gap a multiplier keeps from one batch."""
     # A long memory reports late, and must be followed slowly.
-    return _GROWTH * min(2, 10 * (1 - decay))
+    return _GROWTH * min(_MAX_HASTE, _USUAL_BATCHES * (1 - decay))
 
 
 def _within(values: Array, limits: Array) -> Array:

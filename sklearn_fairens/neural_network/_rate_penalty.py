@@ -7,13 +7,16 @@ import numpy as np
 from .._measurement import Linearization, RateMeasurement, Window
 from .._utils import Array, divide_or_zero
 from ._limits import Aim
-from ._penalties import LEAST_MOBILITY, multiplier_growth
+from ._penalties import FIRST_MOBILITY, LEAST_MOBILITY, multiplier_growth
 
 # Many times the cross-entropy's push on a row. A limit that can't be met stops here.
 _HIGHEST_PRICE = 30
 # The prices are renewed when this share of the running counts is new.
 _NEW_SHARE = 0.7
+# The step of a numerical derivative, far below any limit and far above rounding.
 _NUDGE = 1e-6
+# At 1 the window would hold every rate, and the prices would vanish.
+_MAX_SATURATION = 0.999
 
 
 @dataclass
@@ -49,7 +52,7 @@ class RatePenalty:
         self._counts, self._costs = np.zeros(cells.size), np.zeros(self._slots.shape)
         self._period = max(1, round(_NEW_SHARE / (1 - self.decay)))
         self._growth = min(0.5, multiplier_growth(self.decay) * self._period)
-        self._mobility = np.full(n_classes, 0.25)
+        self._mobility = np.full(n_classes, FIRST_MOBILITY)
         self._multipliers = np.zeros(1)
         self._n_batches, self._value, self._saturation = 0, 0.0, 0.0
 
@@ -99,7 +102,9 @@ class RatePenalty:
             relief = excess - wider.excess(rates, level)
             slope = (shares * prices * relief).sum() / _NUDGE / self.weight
             prices /= max(slope, 1)
-            self._saturation += self._growth * (min(slope, 0.999) - self._saturation)
+            self._saturation += self._growth * (
+                min(slope, _MAX_SATURATION) - self._saturation
+            )
         self._multipliers = self._multipliers + self._growth * (
             prices - self._multipliers
         )

@@ -18,6 +18,8 @@ _ROUNDING = 0.05
 # The multiplier grows in proportion to its size, from about the least to the highest.
 _LEAST_MULTIPLIER = 0.1
 _HIGHEST_MULTIPLIER = 30
+# Stands for an aim of 0, as it is divided by.
+_LEAST_AIM = 1e-9
 
 
 @dataclass
@@ -61,7 +63,7 @@ class RiskPenalty:
     def _price(self, risk: float) -> float:
         self._risk += (1 - self.decay) * (risk - self._risk)
         # Relative, as limits of 0.1 and of 0.001 must be met at one pace.
-        excess = min(1, self._risk / max(self.aim.max_unfairness, 1e-9) - 1)
+        excess = min(1, self._risk / max(self.aim.max_unfairness, _LEAST_AIM) - 1)
         step = excess * (self._multiplier + _LEAST_MULTIPLIER)
         grown = self._multiplier + multiplier_growth(self.decay) * step
         self._multiplier = min(max(grown, 0), _HIGHEST_MULTIPLIER)

@@ -11,6 +11,8 @@ from .._utils import Array, Table
 # The first weights and the step size suit columns within these bounds, such as dummies,
 # shares and standardised ones. Those are left as they are.
 _LEAST_RANGE, _MOST_SPREAD, _MOST_MEAN = 0.5, 3.0, 3.0
+# Weights that were scaled, or stored as float32, miss a whole multiple by this much.
+_NEARLY_WHOLE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -79,5 +81,5 @@ def count_rows(weights: Array) -> float:
     Whole multiples of the least weight are repeats. With any others, a row is a row.
     """
     multiples = weights / weights[weights > 0].min()
-    are_repeats = np.allclose(multiples, multiples.round(), rtol=0, atol=1e-6)
+    are_repeats = np.allclose(multiples, multiples.round(), rtol=0, atol=_NEARLY_WHOLE)
     return max(float(multiples.round().sum()) if are_repeats else 0.0, len(weights))

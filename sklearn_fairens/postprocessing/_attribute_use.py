@@ -1,9 +1,16 @@
 """Which attributes a rule hides, reads and estimates."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._selection import SelectionProblem
-from .._sensitive import Attribute, attributes_in, column_names
+from .._sensitive import (
+    Attribute,
+    Attributes,
+    attributes_in,
+    column_labels,
+    column_names,
+)
 from .._utils import InvalidParameterError, in_words, warn
 from ..exceptions import SensitiveAttributeWarning
 from ._groups import estimated_groups
@@ -29,57 +36,43 @@ class AttributeUse:
 
     @classmethod
     def of(cls, problem: SelectionProblem, use_attribute: bool) -> "AttributeUse":
-        attributes, X = problem.attributes, problem.attributes.X
-        criteria = [objective.criterion for objective in problem.goal.objectives]
-        given = [*dict.fromkeys(n for c in criteria for n in c.stratum_names)]
-        in_X = {a.name: a for a in attributes.in_X}
-        # A column of X that is also given apart must not slip past the blinding.
-        for name in set(attributes.features) & set(column_names(X) or []) - set(in_X):
-            if isinstance(name, str) and name not in given:
-                in_X[name] = attributes_in(X, name, allow_missing=True)[0]
-        in_X = dict(sorted(in_X.items(), key=lambda entry: entry[1].positions))
+        """Give each attribute, and each column of strata, its use in these limits."""
+        attributes, objectives = problem.attributes, problem.goal.objectives
+        gaps = [o.criterion for o in objectives if o.criterion.compares_groups]
+        strata = [*dict.fromkeys(name for gap in gaps for name in gap.stratum_names)]
+        in_X = _attributes_in_X(attributes, strata)
         if use_attribute and not in_X:
             raise InvalidParameterError(
                 "use_attribute=True reads the attribute from X at predict, and "
                 "sensitive_features is for fit alone. Put it in X and set "
                 "sensitive_columns."
             )
-        changed = {
-            a.name for o in problem.goal.objectives for a in problem.risk_attributes(o)
-        }
-        hidden = [a for a in in_X.values() if a.name in changed or not use_attribute]
-        used = {
-            a.name: a for a in in_X.values() if use_attribute and a.name not in changed
-        }
-        groups = attributes.compared(given=given) if in_X or attributes.features else []
-        named = (
-            in_X
-            | {a.name: a for a in groups}
-            | {n: attributes.strata([n]) for n in given}
+        changed = {a.name for o in objectives for a in problem.risk_attributes(o)}
+        known = {n: a for n, a in in_X.items() if use_attribute and n not in changed}
+        hidden = [a for name, a in in_X.items() if name not in known]
+
+        groups = (
+            attributes.compared(given=strata) if in_X or attributes.features else []
         )
+        named = in_X | {a.name: a for a in groups}
+        named |= {name: attributes.strata([name]) for name in strata}
         # Given apart or as strata, a column is still in X.
         for name, attribute in in_X.items():
             named[name] = replace(named[name], positions=attribute.positions)
-        columns = column_names(X) or list(range(X.shape[1]))
-        for name in given:
+        columns = column_labels(attributes.X)
+        for name in strata:
             if name in columns and name not in in_X:
-                used[name] = replace(named[name], positions=(columns.index(name),))
+                known[name] = replace(named[name], positions=(columns.index(name),))
 
-        limited = {
-            a.name
-            for c in criteria
-            if c.compares_groups
-            for a in attributes.compared(c.attribute_names, c.stratum_names)
-        }
-        estimated = [
-            a
-            for a in named.values()
-            if a.name not in used
-            and a.name in {*limited, *given, *(g.name for g in groups)}
-        ]
-        if estimated_groups(estimated, X.shape[0]).max() >= _FEW_GROUPS:
-            estimated = [a for a in estimated if a.name in {*limited, *given}]
-        return cls(hidden, list(used.values()), estimated, list(named.values()))
+        needed = set(strata)
+        for gap in gaps:
+            compared = attributes.compared(gap.attribute_names, gap.stratum_names)
+            needed |= {a.name for a in compared}
+        wanted = needed | {a.name for a in groups}
+        estimated = [a for a in named.values() if a.name in wanted - set(known)]
+        if estimated_groups(estimated, attributes.n_rows).max() >= _FEW_GROUPS:
+            estimated = [a for a in estimated if a.name in needed]
+        return cls(hidden, list(known.values()), estimated, list(named.values()))
 
     def warn_of_missing(self) -> None:
         for attribute in self.named:
@@ -92,3 +85,13 @@ class AttributeUse:
                     "'unknown'.",
                     SensitiveAttributeWarning,
                 )
+
+
+def _attributes_in_X(attributes: Attributes, strata: list[Any]) -> dict[Any, Attribute]:
+    """Return the attributes that X holds, by name and in the order of their columns."""
+    X, in_X = attributes.X, {a.name: a for a in attributes.in_X}
+    # A column of X that is also given apart must not slip past the blinding.
+    for name in set(attributes.features) & set(column_names(X) or []) - set(in_X):
+        if isinstance(name, str) and name not in strata:
+            in_X[name] = attributes_in(X, name, allow_missing=True)[0]
+    return dict(sorted(in_X.items(), key=lambda entry: entry[1].positions))

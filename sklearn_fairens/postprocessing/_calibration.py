@@ -13,7 +13,9 @@ from sklearn.metrics import roc_auc_score
 from .._utils import Array, representative_rows, warn
 from ..exceptions import ArgumentWarning
 
+# Enough to fit one scale and a shift for each class.
 _MAX_ROWS = 20_000
+# Added before a logarithm, as a tree's probabilities can be exactly 0.
 _LEAST_PROBABILITY = 1e-4
 # Probabilities are taken as they are unless the labels reject them at this level.
 _SIGNIFICANCE = 0.001
@@ -25,6 +27,8 @@ _FLAT_SLOPE = 1e-3
 _OWN_SHARE = 1e-3
 # A useless score is this many standard errors below an AUC of 0.5 once in 750 times.
 _STANDARD_ERRORS = 3
+# Tight, as the test multiplies the gain in likelihood by the number of rows.
+_SOLVER_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,11 @@ class Calibration:
     def fit(
         cls, probabilities: Array, truth: Array, weights: Array
     ) -> "Calibration | None":
-        """Return the likeliest calibration, or None if none is called for."""
+        """Return the likeliest calibration, or None if none is called for.
+
+        It maximises the weighted likelihood of ``softmax(scale * log(p) + shifts)``. A
+        likelihood-ratio test then says if that beats the probabilities as they are.
+        """
         # Classes come first: sums along a short last axis are slow.
         logs, (n_rows, n_classes) = _logs(probabilities).T.copy(), probabilities.shape
         labels = (truth == np.arange(n_classes)[:, None]) * weights
@@ -57,7 +65,9 @@ class Calibration:
             return value / n_rows, (slopes + _RIDGE * point) / n_rows
 
         start = np.zeros(1 + n_classes)
-        best = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-8)
+        best = minimize(
+            objective, start, jac=True, method="L-BFGS-B", tol=_SOLVER_TOLERANCE
+        )
         if not best.success and not np.abs(best.jac).max() < _FLAT_SLOPE:
             warn(
                 "The model's scores could not be calibrated, as the solver stopped "
@@ -102,6 +112,7 @@ def warn_of_reversed_score(
         if not n_own * n_others:
             continue
         auc = roc_auc_score(own, probabilities[:, position], sample_weight=weights)
+        # Mann and Whitney's standard error of a useless score's AUC.
         error = np.sqrt((1 / n_own + 1 / n_others) / 12)
         if auc < 0.5 - _STANDARD_ERRORS * error:
             warn(

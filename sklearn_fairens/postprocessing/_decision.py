@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._measurement import Limit, positive_classes
 from .._members import (
     RoutingMixin,
+    TrainingData,
     classes_with,
     encode,
     is_classifier_instance,
@@ -28,6 +29,7 @@ from .._selection import (
     Constraint,
     Goal,
     SelectionProblem,
+    TradeOff,
     read_constraints,
     warn_of_empty_figures,
     warn_of_training_rows,
@@ -58,12 +60,13 @@ from .._utils import (
 )
 from ._attribute_use import AttributeUse
 from ._explanation import cut_offs, explain
-from ._fitting import Fitting
+from ._fitting import ModelFitting
 from ._frontier import RuleFinder
 from ._frozen_score import FrozenScore
 from ._search import cheapest_class
 from ._warnings import check_score_classes, warn_of_cost_order, warn_of_score_as_proxy
 
+# Rows decided at a time, as each has a probability for every group and class.
 _CHUNK_ROWS = 2**15
 
 
@@ -279,40 +282,28 @@ class FairDecisionClassifier(
         self : object
             The fitted classifier.
         """
-        labelled, frozen = y is not None, is_frozen(self.estimator)
-        if not labelled:
-            y = self._placeholder_labels(X)
-        X, y, weights, metadata = self._check_fit_input(
-            X, y, sample_weight, sensitive_features, params
-        )
+        labelled = y is not None
+        y = y if labelled else self._placeholder_labels(X)
+        data = self._check_fit_input(X, y, sample_weight, sensitive_features, params)
         rng = check_random_state(self.random_state)
-        check_score_classes(self.estimator, y)
-        self.classes_ = classes_with([self.estimator], y) if frozen else np.unique(y)
-        truth = encode(y, self.classes_)
-        problem = SelectionProblem.read(self, X, sensitive_features, hides=True)
+        self.classes_ = self._classes_in(data.y)
+        truth = encode(data.y, self.classes_)
+
+        problem = SelectionProblem.read(self, data.X, sensitive_features, hides=True)
         # Mistakes in the limits should show before anything is fitted.
         _check_labels_for(problem.goal.constraints, labelled)
-        problem.blind_to(problem.attributes.in_X).selection_set(
-            truth, self.classes_, weights, rng
-        )
+        blind = problem.blind_to(problem.attributes.in_X)
+        blind.selection_set(truth, self.classes_, data.sample_weight, rng)
         use = AttributeUse.of(problem, self.use_attribute)
-        if isinstance(X, np.ndarray) and not frozen:
-            _refuse_nan_in_array(use)
-        use.warn_of_missing()
-        if frozen:
-            warn_of_cost_order(self.loss, self.estimator, self.classes_)
-            model = unwrap(self.estimator)[1]
-            judged = y if labelled and not isinstance(model, FrozenScore) else None
-            warn_of_training_rows([self.estimator], X, judged)
+        self._check_estimator_on(data, use, labelled)
 
-        self._model_, self._scored_ = Fitting(
-            self, problem, use, self.classes_, truth, labelled, weights, metadata, rng
-        ).run()
-        self._settings_ = copy(self.loss), self.pos_label, self.confidence
-        self.estimators_ = [scores.estimator for scores in self._model_.scores]
-        self._hidden_ = self._scored_.hidden_columns()
+        fitting = ModelFitting(
+            self, data, problem.attributes, use, truth, labelled, rng
+        )
+        self._model_, self._scored_ = fitting.run()
+        self._record_settings()
         self._find_rule(problem.goal.constraints)
-        warn_of_score_as_proxy(self._model_, self._rule_, X, use.hidden)
+        warn_of_score_as_proxy(self._model_, self._rule_, data.X, use.hidden)
         if not self.keep_rows:
             self.frontier_ = self._frontier()
             del self._scored_
@@ -325,6 +316,32 @@ class FairDecisionClassifier(
                 "Only a frozen model with probabilities can do without labels."
             )
         return np.repeat(np.unique(self.estimator.classes_)[:1], as_table(X).shape[0])
+
+    def _classes_in(self, y: Array) -> Array:
+        check_score_classes(self.estimator, y)
+        frozen = is_frozen(self.estimator)
+        return classes_with([self.estimator], y) if frozen else np.unique(y)
+
+    def _check_estimator_on(
+        self, data: TrainingData, use: AttributeUse, labelled: bool
+    ) -> None:
+        frozen = is_frozen(self.estimator)
+        if isinstance(data.X, np.ndarray) and not frozen:
+            _refuse_nan_in_array(use)
+        use.warn_of_missing()
+        if frozen:
+            warn_of_cost_order(self.loss, self.estimator, self.classes_)
+            decides = labelled and not isinstance(
+                unwrap(self.estimator)[1], FrozenScore
+            )
+            warn_of_training_rows([self.estimator], data.X, data.y if decides else None)
+
+    def _record_settings(self) -> None:
+        """Keep what `with_limits` and `predict` need, out of reach of `set_params`."""
+        self._loss_, self._pos_label_ = copy(self.loss), self.pos_label
+        self._confidence_ = self.confidence
+        self.estimators_ = [scores.estimator for scores in self._model_.scores]
+        self._hidden_ = self._scored_.hidden_columns()
 
     @user_facing
     def with_limits(self, limits: Sequence[Limit] | None) -> Self:
@@ -339,6 +356,7 @@ class FairDecisionClassifier(
         Returns
         -------
         model : FairDecisionClassifier
+            A copy that shares the fitted models, with a rule of its own.
         """
         check_is_fitted(self)
         if not hasattr(self, "_scored_"):
@@ -351,19 +369,21 @@ class FairDecisionClassifier(
         other = copy(self)
         other.limits, other.max_unfairness = limits, None
         other.__dict__.pop("frontier_", None)
-        other._find_rule(constraints)
+        other._find_rule(constraints)  # noqa: SLF001
         return other
 
     def _find_rule(self, constraints: tuple[Constraint, ...]) -> None:
         self._limits_ = [
             c.as_limit() for c in constraints if not self._holds_blindly(c)
         ]
-        rules, confidence = self._rules(constraints), self._settings_[2]
-        self._rule_, result, self.limits_ = rules.within(constraints, confidence)
+        finder = self._finder(constraints)
+        self._rule_, result, self.limits_ = finder.within(
+            constraints, self._confidence_
+        )
         warn_of_empty_figures(result)
         self.error_, self.loss_ = result.error, result.loss
-        self._unlimited_rule_ = np.array(rules.solver.unlimited.rule)
-        self._front_axis_ = rules.first_axis(self._rule_)
+        self._unlimited_rule_ = np.array(finder.solver.unlimited.rule)
+        self._front_axis_ = finder.first_axis(self._rule_)
         if len(self.classes_) == 2 and not self._model_.groups:
             self.cut_offs_ = cut_offs(self._model_, self._rule_, self._positive)
 
@@ -384,8 +404,8 @@ class FairDecisionClassifier(
             )
         return True
 
-    def _rules(self, constraints: Sequence[Constraint]) -> RuleFinder:
-        scored, (loss, pos_label, _) = self._scored_, self._settings_
+    def _finder(self, constraints: Sequence[Constraint]) -> RuleFinder:
+        scored, loss, pos_label = self._scored_, self._loss_, self._pos_label_
         on_rates = tuple(c for c in constraints if not self._holds_blindly(c))
         goal = Goal(tuple(dict.fromkeys(c.objective for c in on_rates)), on_rates)
         problem = SelectionProblem(
@@ -404,12 +424,12 @@ class FairDecisionClassifier(
         return self._frontier()
 
     def _frontier(self) -> pd.DataFrame:
-        return self._rules(read_constraints(self._limits_, None)).frontier(self._rule_)
+        return self._finder(read_constraints(self._limits_, None)).frontier(self._rule_)
 
     @cached_property
     def _unlimited_rule_(self) -> Array:
         """The best rule with no limits; `fit` sets it, but older pickles lack it."""
-        return np.array(self._rules(()).solver.unlimited.rule)
+        return np.array(self._finder(()).solver.unlimited.rule)
 
     @cached_property
     def _hidden_(self) -> list[tuple[Any, tuple[int, ...], bool]]:
@@ -418,7 +438,7 @@ class FairDecisionClassifier(
 
     @property
     def _positive(self) -> int:
-        return positive_classes(self.classes_, self._settings_[1])[-1]
+        return positive_classes(self.classes_, self._pos_label_)[-1]
 
     def _chunks(self, X: Table) -> Iterator[Table]:
         """Check the rows to decide on, and return them a few at a time."""
@@ -502,6 +522,18 @@ class FairDecisionClassifier(
     def _inner_estimators(self) -> list[Estimator]:
         default = self.estimator is None
         return [HistGradientBoostingClassifier() if default else self.estimator]
+
+    def __fairens_trade_off__(self) -> TradeOff:
+        if self._front_axis_ is None:
+            raise ValueError("With no limit there is no trade-off to draw. Set limits.")
+        front, (label, allowed, unfairness, loss) = self.frontier_, self._front_axis_
+        return TradeOff(
+            (front["unfairness"].to_numpy(), front["loss"].to_numpy()),
+            (unfairness, loss),
+            label,
+            allowed,
+            loss_is_error=front["loss"].equals(front["error"]),
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

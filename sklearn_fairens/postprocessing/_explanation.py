@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .._utils import Array, Table
+from .._utils import TOLERANCE, Array, Table
 from ._model import JointModel
 from ._search import Membership, cheapest_class
 
@@ -12,6 +12,8 @@ _BISECTIONS = 53
 # A raw score has no end, so a cut-off that no score reaches is shown at this
 # probability: some seven interquartile ranges from the middle.
 _OUT_OF_REACH = 0.01
+# Cut-offs that differ by less than this share are the same one, computed twice.
+_ROUNDING = 1e-9
 
 
 def cut_offs(model: JointModel, rule: Array, positive: int) -> pd.DataFrame:
@@ -66,17 +68,19 @@ def explain(
     # The calibrated probability at which each row would tie, with limits and without.
     lead = costs[:, 1 - shown] - costs[:, shown]
     needed, usual = rows.label_probabilities[:, shown] - lead / slope, -at_zero / slope
-    own, (needed, usual) = (
-        labels[:, shown],
-        (_uncalibrated(model, rows.known, shown, tie) for tie in (needed, usual)),
+    needed, usual = (
+        _uncalibrated(model, rows.known, shown, p) for p in (needed, usual)
     )
+    own = labels[:, shown]
     if not model.scores[0].has_probabilities:
         needed, usual = _within_reach(needed, own), _within_reach(usual, 0.5)
     score, needed, usual = (
         model.scores[0].in_own_scale(part, shown) for part in (own, needed, usual)
     )
     # What is left where the limits add nothing is rounding.
-    adjustment = np.where(np.isclose(usual, needed, 1e-9, 1e-12), 0, usual - needed)
+    adjustment = np.where(
+        np.isclose(usual, needed, _ROUNDING, TOLERANCE), 0, usual - needed
+    )
     return pd.DataFrame(
         {
             "score": score,

@@ -1,21 +1,16 @@
 """Fit the models behind a rule, and score rows that they have not seen."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._members import (
-    Metadata,
-    default_booster,
-    is_frozen,
-    relative_weights,
-    seeded_clone,
-)
-from .._selection import CrossFitting, RowGroups, SelectionProblem, hold_out
+from .._members import TrainingData, default_booster, is_frozen, seeded_clone
+from .._selection import CrossFitting, RowPlan
 from .._sensitive import Attribute, Attributes, blinded, missing_rows, take_rows
-from .._utils import Array, Estimator, Table, draw_seed
+from .._utils import Array, Estimator, Table, draw_seed, representative_rows
 from ._attribute_use import AttributeUse
 from ._calibration import Calibration, labelled_sample, warn_of_reversed_score
 from ._groups import (
@@ -26,12 +21,20 @@ from ._groups import (
     fit_pooled_group_models,
 )
 from ._model import JointModel
-from ._overfitting import barely_overfit
 from ._scores import ScoreModel, stand_ins
 from ._search import Membership
 
+# Past these, the model of the groups is too slow, or its output takes over 1.6 GB.
 _MAX_ESTIMATED_GROUPS = 400
 _MAX_PROBABILITIES = 200_000_000
+# By how much, as a share, the squared error may be lower on a model's training rows
+# than on others. The error rate then reads too low by about a sixth of this.
+_MAX_OPTIMISM = 0.025
+# Models with so few distinct scores, such as shallow trees, have other ones in each
+# fold. Those say so little about their mean that more optimism is the lesser fault.
+_FEW_SCORES, _MAX_OPTIMISM_OF_FEW = 16, 0.1
+# Each row is compared with itself, so this many show an optimism of that size.
+_COMPARED_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -69,91 +72,86 @@ class ScoredRows:
 
 
 @dataclass(frozen=True)
-class Fitting:
+class ModelFitting:
     """The arguments of one `fit` of the `decider`. Without labels, `truth` is all 0."""
 
     decider: Estimator
-    problem: SelectionProblem
+    data: TrainingData
+    attributes: Attributes
     use: AttributeUse
-    classes: Array
     truth: Array
     labelled: bool
-    sample_weight: Array | None
-    metadata: Metadata
     rng: np.random.RandomState
 
     @property
-    def X(self) -> Table:
-        return self.problem.attributes.X
+    def classes(self) -> Array:
+        return self.decider.classes_
 
     def run(self) -> tuple[JointModel, ScoredRows]:
         """Fit what is not frozen on each fold, and score the rows."""
-        X, use, attributes = self.X, self.use, self.problem.attributes
+        X, use, truth = self.data.X, self.use, self.truth
         known = KnownGroups.of(X, use.known)
-        estimated = estimated_groups(use.estimated, len(self.truth))
-        _check_size(int(estimated.max()) + 1, len(self.classes), len(self.truth))
-        folds, aside = self._split(estimates_groups=bool(estimated.any()))
-        rows = np.delete(np.arange(len(self.truth)), aside)
-        scores = self._score_models(folds, rows)
-        groups = self._group_models(folds, rows, estimated) if estimated.any() else []
+        estimated = estimated_groups(use.estimated, len(truth))
+        _check_size(int(estimated.max()) + 1, len(self.classes), len(truth))
+        plan, folds = self._plan_rows(estimates_groups=bool(estimated.any()))
 
-        own_scores = is_frozen(self.decider.estimator) or barely_overfit(
-            scores, folds, X, self.truth, self.sample_weight
+        scores = self._score_models(folds, plan.fit)
+        groups = (
+            self._group_models(folds, plan.fit, estimated) if estimated.any() else []
+        )
+        weights = self.data.sample_weight
+        own_scores = is_frozen(self.decider.estimator) or _barely_overfit(
+            scores, folds, X, truth, weights
         )
         if own_scores and not groups:
-            folds = _unsplit(np.unique(folds.rows))
-        model = JointModel(scores, groups, known)
-        model, selection = self._cross_predict(model, folds, own_scores)
+            folds = CrossFitting.unsplit(np.unique(folds.rows))
+        model, selection = self._cross_predict(
+            JointModel(scores, groups, known), folds, own_scores
+        )
         return model, ScoredRows(
-            self.truth,
-            self.sample_weight,
-            use.named,
-            list(attributes.features) or [a.name for a in attributes.in_X],
-            [attribute.name for attribute in use.hidden],
-            estimated,
-            folds,
-            selection,
-            aside,
-            model.predict(take_rows(X, aside)) if len(aside) else None,
-            draw_seed(self.rng),
-            own_scores,
-            self.labelled,
+            truth=truth,
+            sample_weight=weights,
+            attributes=use.named,
+            compared=self.attributes.names,
+            hidden=[attribute.name for attribute in use.hidden],
+            estimated=estimated,
+            folds=folds,
+            selection=selection,
+            aside_rows=plan.certify,
+            aside=model.predict(take_rows(X, plan.certify))
+            if len(plan.certify)
+            else None,
+            seed=draw_seed(self.rng),
+            own_scores=own_scores,
+            labelled=self.labelled,
         )
 
-    def _split(self, estimates_groups: bool) -> tuple[CrossFitting, Array]:
-        """Return the folds, and the rows that are set aside to certify."""
-        decider, truth, rng = self.decider, self.truth, self.rng
-        together = RowGroups.of(
-            self.metadata.groups,
-            self.classes[truth],
-            self.sample_weight,
-            self.problem.attributes,
-        )
-        rows, aside = np.arange(len(truth)), np.zeros(0, dtype=np.intp)
+    @cached_property
+    def _with_classes(self) -> TrainingData:
+        """The data, with the labels spelt as in `classes`."""
+        return replace(self.data, y=self.classes[self.truth])
+
+    def _plan_rows(self, estimates_groups: bool) -> tuple[RowPlan, CrossFitting]:
+        decider, plan = self.decider, RowPlan.of(self._with_classes, self.attributes)
         if decider.confidence is not None:
-            fraction = decider.certification_fraction
-            rows, aside = hold_out(rows, fraction, rng, truth, together, stratify=False)
+            plan = plan.set_aside(decider.certification_fraction, self.rng)
         if is_frozen(decider.estimator) and not estimates_groups:
-            return _unsplit(rows), aside
-        # A certificate judges the returned model itself, so it needs no check rows.
-        cv, checked = decider.cv, not len(aside)
-        return CrossFitting.of(cv, self.X, truth, together, rng, rows, checked), aside
+            return plan, CrossFitting.unsplit(plan.choose)
+        return plan, plan.cross_fit(decider.cv, self.truth, self.rng)
 
     def _blind(self, estimator: Estimator) -> Estimator:
         estimator, hidden = seeded_clone(estimator, self.rng), self.use.hidden
-        return blinded(estimator, self.X, hidden) if hidden else estimator
+        return blinded(estimator, self.data.X, hidden) if hidden else estimator
 
     def _score_models(self, folds: CrossFitting, rows: Array) -> list[ScoreModel]:
-        X, estimator, weights = self.X, self.decider.estimator, self.sample_weight
+        X, estimator, data = self.data.X, self.decider.estimator, self._with_classes
         if is_frozen(estimator):
-            values = stand_ins(X, self.use.hidden, weights)
+            values = stand_ins(X, self.use.hidden, data.sample_weight)
             scores = [ScoreModel(estimator, self.classes, values)]
         else:
             if estimator is None:
-                estimator, weights = default_booster(X, rows), relative_weights(weights)
-            y, n_jobs = self.classes[self.truth], self.decider.n_jobs
-            estimator = self._blind(estimator)
-            fitted = folds.fit(estimator, X, y, weights, self.metadata, n_jobs)
+                estimator, data = default_booster(X, rows), data.for_default_estimator()
+            fitted = folds.fit(self._blind(estimator), data, self.decider.n_jobs)
             scores = [ScoreModel(estimator, self.classes) for estimator in fitted]
         scores[0].check_columns(X, self.truth)
         unit = scores[0].unit_on(X, self.labelled)
@@ -169,25 +167,24 @@ class Fitting:
     def _group_models(
         self, folds: CrossFitting, rows: Array, groups: Array
     ) -> list[list[ScoreModel]]:
-        estimator, weights = self.decider.group_estimator, self.sample_weight
-        fit = fit_group_models
+        estimator, fit = self.decider.group_estimator, fit_group_models
+        data = TrainingData(self.data.X, groups, self.data.sample_weight)
         if estimator is None:
-            weights, fit = relative_weights(weights), fit_pooled_group_models
-            estimator = default_group_estimator(self.X, rows, groups.max() + 1)
+            data, fit = data.for_default_estimator(), fit_pooled_group_models
+            estimator = default_group_estimator(self.data.X, rows, groups.max() + 1)
         trains = [train for train, _ in folds.splits]
         if (missing := missing_rows(self.use.estimated)) is not None:
             trains = [t if missing[t].all() else t[~missing[t]] for t in trains]
         estimator, n_classes = self._blind(estimator), len(self.classes)
         return Parallel(self.decider.n_jobs)(
-            delayed(fit)(estimator, self.X, groups, self.truth, n_classes, weights, t)
-            for t in trains
+            delayed(fit)(estimator, data, self.truth, n_classes, t) for t in trains
         )
 
     def _cross_predict(
         self, model: JointModel, folds: CrossFitting, own_scores: bool
     ) -> tuple[JointModel, Membership]:
         """Score the folds' rows, and calibrate the model on those out of fold."""
-        X = self.X
+        X = self.data.X
         if own_scores:
             labels = model.label_probabilities(X)[folds.rows]
         else:
@@ -198,7 +195,7 @@ class Fitting:
             lambda i, rows: model.group_probabilities(i, take_rows(X, rows))
         )
         if self.labelled:
-            tested, weights = folds.rows[: folds.n_tested], self.sample_weight
+            tested, weights = folds.rows[: folds.n_tested], self.data.sample_weight
             sample = labelled_sample(
                 labels[: len(tested)],
                 self.truth[tested],
@@ -209,10 +206,6 @@ class Fitting:
             model = replace(model, calibration=Calibration.fit(*sample))
         known = model.known.codes(X)[folds.rows]
         return model, Membership(known, model.joint(labels, groups, known))
-
-
-def _unsplit(rows: Array) -> CrossFitting:
-    return CrossFitting([(rows, rows)], rows, rows[:0])
 
 
 def _check_size(n_groups: int, n_classes: int, n_rows: int) -> None:
@@ -226,3 +219,35 @@ def _check_size(n_groups: int, n_classes: int, n_rows: int) -> None:
             f"{_MAX_PROBABILITIES:,} probabilities in all. Merge groups, fit on fewer "
             "rows, or set use_attribute=True."
         )
+
+
+def _barely_overfit(
+    scores: list[ScoreModel],
+    folds: CrossFitting,
+    X: Table,
+    truth: Array,
+    sample_weight: Array | None,
+) -> bool:
+    """Tell whether the folds' models fit their own rows hardly better than others.
+
+    Their mean can then be measured on their training rows.
+    """
+    if not scores[0].has_probabilities:
+        return False
+    rows = np.unique(folds.rows[: folds.n_tested])
+    rows = rows[representative_rows(_COMPARED_ROWS, truth[rows])]
+    seen = np.array([np.isin(rows, train) for train, _ in folds.splits])
+    # Each row is compared with itself, so it must be new to some and not to others.
+    compared = seen.any(axis=0) & ~seen.all(axis=0)
+    weights = compared * (1 if sample_weight is None else sample_weight[rows])
+    if not weights.any():
+        return False
+    given = np.array([model.probabilities(take_rows(X, rows)) for model in scores])
+    errors = ((given - np.eye(given.shape[-1])[truth[rows]]) ** 2).sum(axis=-1)
+    on_own, on_others = (
+        weights @ ((errors * kind).sum(axis=0) / np.maximum(kind.sum(axis=0), 1))
+        for kind in (seen, ~seen)
+    )
+    is_coarse = len(np.unique(given[0, :, -1])) <= _FEW_SCORES
+    most = _MAX_OPTIMISM_OF_FEW if is_coarse else _MAX_OPTIMISM
+    return bool(on_others - on_own <= most * on_others)

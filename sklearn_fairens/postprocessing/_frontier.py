@@ -25,6 +25,7 @@ from ._fitting import ScoredRows
 from ._search import CandidateRule, Membership, RuleSet, RuleSolver, cheapest_class
 from ._warnings import warn_of_ties
 
+# Each point is a search of its own, and so many draw a smooth curve.
 _FRONTIER_POINTS = 12
 
 

@@ -42,7 +42,7 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
     array([580., 720.])
     """
 
-    _is_frozen = True
+    __fairens_frozen__ = True
 
     def __init__(
         self,
@@ -75,6 +75,7 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         Returns
         -------
         self : FrozenScore
+            The score, unchanged.
         """
         return self
 

@@ -11,8 +11,14 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import make_pipeline
 
-from .._members import Metadata, default_booster, default_forest, function_step, unwrap
-from .._selection import fit_on_rows
+from .._members import (
+    TrainingData,
+    default_booster,
+    default_forest,
+    fit_clone,
+    function_step,
+    unwrap,
+)
 from .._sensitive import (
     Attribute,
     as_array,
@@ -26,11 +32,24 @@ from .._utils import Array, Estimator, StoresPlainly, Table, in_words, match_typ
 from ..exceptions import SensitiveAttributeWarning
 from ._scores import ScoreModel
 
+# Bins of a continuous attribute. Each estimated one is a class to learn, so those are
+# fewer.
 _KNOWN_BINS, _ESTIMATED_BINS = 32, 8
 # Boosting grows a tree for each class, so many groups are left to a forest.
 _MAX_BOOSTED_GROUPS = 12
-# So that the forest's size does not grow with the rows.
-_MAX_LEAVES = 128
+# A poor model of the groups costs accuracy and never fairness, so both are small and
+# quick. Neither the forest's size nor a tree's time grows with the rows.
+_FOREST = {"n_estimators": 40, "min_samples_leaf": 20, "max_leaf_nodes": 128}
+_MAX_TREE_ROWS = 50_000
+# Heavily regularised, as its noise would move decisions at random.
+_BOOSTER = {
+    "max_iter": 50,
+    "learning_rate": 0.15,
+    "max_leaf_nodes": 8,
+    "l2_regularization": 30.0,
+    "max_features": 0.3,
+    "early_stopping": False,
+}
 
 
 def _edges(attribute: Attribute, n_bins: int) -> Array:
@@ -85,7 +104,7 @@ class KnownGroups(StoresPlainly):
         if (missing := missing_rows(attributes)) is not None:
             X = take_rows(X, np.flatnonzero(~missing))
             groups = replace(groups, takes_missing=True)
-        table = groups._values(X).drop_duplicates()
+        table = groups.values_in(X).drop_duplicates()
         return replace(
             groups, table=table.sort_values(positions, key=_in_order, ignore_index=True)
         )
@@ -94,7 +113,7 @@ class KnownGroups(StoresPlainly):
     def n_groups(self) -> int:
         return len(self.table) + 1
 
-    def _values(self, X: Table) -> pd.DataFrame:
+    def values_in(self, X: Table) -> pd.DataFrame:
         columns = {}
         for name, position in zip(self.names, self.positions, strict=True):
             refuse_missing(name, column := get_column(X, position))
@@ -118,7 +137,7 @@ class KnownGroups(StoresPlainly):
         return codes
 
     def _look_up(self, X: Table) -> Array:
-        values = self._values(X)
+        values = self.values_in(X)
         for position, levels in self.table.items():
             if position not in self.edges:
                 own, uniques = pd.factorize(values[position])
@@ -144,50 +163,28 @@ def _in_order(column: pd.Series) -> Array:
 
 def default_group_estimator(X: Table, rows: Array, n_groups: int) -> Estimator:
     if n_groups > _MAX_BOOSTED_GROUPS or sparse.issparse(X):
-        most = min(1.0, 50_000 / len(rows))
         return default_forest(
-            X,
-            n_estimators=40,
-            min_samples_leaf=20,
-            max_leaf_nodes=_MAX_LEAVES,
-            max_samples=most,
+            X, max_samples=min(1.0, _MAX_TREE_ROWS / len(rows)), **_FOREST
         )
-    return default_booster(
-        X,
-        rows,
-        max_iter=50,
-        learning_rate=0.15,
-        max_leaf_nodes=8,
-        l2_regularization=30.0,
-        max_features=0.3,
-        early_stopping=False,
-    )
+    return default_booster(X, rows, **_BOOSTER)
 
 
 def fit_pooled_group_models(
-    estimator: Estimator,
-    X: Table,
-    groups: Array,
-    truth: Array,
-    n_classes: int,
-    sample_weight: Array | None,
-    rows: Array,
+    estimator: Estimator, data: TrainingData, truth: Array, n_classes: int, rows: Array
 ) -> list[ScoreModel]:
     """Like `fit_group_models`, with one model that has the label as a last column.
 
     That learns more from few rows, but only the default is known to take the column.
     """
-    if not np.ptp(groups[rows]) or sparse.issparse(X):
-        return fit_group_models(
-            estimator, X, groups, truth, n_classes, sample_weight, rows
-        )
-    (steps, model), features = unwrap(clone(estimator)), take_rows(X, rows)
+    if not np.ptp(data.y[rows]) or sparse.issparse(data.X):
+        return fit_group_models(estimator, data, truth, n_classes, rows)
+    (steps, model), own = unwrap(clone(estimator)), data.take(rows)
+    features = own.X
     for step in steps:
         features = step.fit_transform(features)
-    weights = None if sample_weight is None else sample_weight[rows]
-    model.fit(with_label(features, truth[rows]), groups[rows], sample_weight=weights)
+    model.fit(with_label(features, truth[rows]), own.y, sample_weight=own.sample_weight)
     labelled = (function_step(with_label, label=k) for k in range(n_classes))
-    classes = np.arange(groups.max() + 1)
+    classes = np.arange(data.y.max() + 1)
     return [
         ScoreModel(make_pipeline(*steps, step, model), classes) for step in labelled
     ]
@@ -198,22 +195,19 @@ def with_label(X: Table, label: Any) -> Array:
 
 
 def fit_group_models(
-    estimator: Estimator,
-    X: Table,
-    groups: Array,
-    truth: Array,
-    n_classes: int,
-    sample_weight: Array | None,
-    rows: Array,
+    estimator: Estimator, data: TrainingData, truth: Array, n_classes: int, rows: Array
 ) -> list[ScoreModel]:
-    """Return, for each label, a model of the group among the `rows` with that label."""
-    models = []
+    """Return, for each label, a model of the group among the `rows` with that label.
+
+    The `y` of `data` holds the groups, and `truth` the labels.
+    """
+    models, groups, sample_weight = [], data.y, data.sample_weight
     for label in range(n_classes):
         own = rows[truth[rows] == label]
         if sample_weight is not None:
             own = own[sample_weight[own] > 0]
         own = own if len(own) else rows
         learner = estimator if np.ptp(groups[own]) else DummyClassifier()
-        fitted = fit_on_rows(learner, X, groups, sample_weight, Metadata({}), own)
+        fitted = fit_clone(learner, data, own)
         models.append(ScoreModel(fitted, np.arange(groups.max() + 1)))
     return models

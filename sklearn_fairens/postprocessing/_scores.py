@@ -20,6 +20,7 @@ from .._utils import (
 from ..exceptions import ArgumentWarning
 from ._frozen_score import FrozenScore
 
+# Each costs one call of the model in every prediction. More values are thinned evenly.
 _MAX_STAND_INS = 16
 # Within this many spreads of its centre, a raw score is read as nearly linear in the
 # log-odds. Further out it is compressed, so that no two scores round to a tie.

@@ -1,4 +1,4 @@
-"""Catch the usual mistakes with a score that is given, and not fitted here."""
+"""Catch the usual mistakes with a score that is given, and ties that spoil a quota."""
 
 from typing import Any
 
@@ -87,10 +87,8 @@ def warn_of_ties(
         ):
             continue
         wanted = objective.oriented(unlimited.result.measurements[objective].value)
-        bound, share = (
-            objective.oriented(allowed),
-            chosen.result.measurements[objective].value,
-        )
+        bound = objective.oriented(allowed)
+        share = chosen.result.measurements[objective].value
         close = max(_CLOSE_SHARE * bound, _CLOSE_ROWS / len(leads))
         if wanted <= allowed or abs(bound - share) <= close:
             continue

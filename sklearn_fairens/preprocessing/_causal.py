@@ -120,6 +120,7 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
         Returns
         -------
         self : CausalResiduals
+            The fitted transformer.
         """
         estimator = self.estimator
         if is_classifier_instance(estimator):
@@ -215,6 +216,7 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
         Returns
         -------
         names : ndarray of str
+            Those of X, without the sensitive columns.
         """
         return super().get_feature_names_out(input_features)[self._kept_]
 

@@ -25,6 +25,7 @@ from ._graph import label_of
 # Values are rounded to this many bits of the column's largest. Sums of such values are
 # exact, so a counterfactual row has the very same residual as the row itself.
 _BITS = 40
+# A parent with more categories is an identifier, and its dummies would fill the memory.
 _MAX_DUMMIES = 1000
 # A group's mean residual is a gap if it passes this share of the residuals' spread by
 # this many standard errors.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._sensitive import column_names
+from .._sensitive import column_labels, column_names
 from .._utils import Table, nearest_names
 
 
@@ -51,7 +51,7 @@ def descendants(
 
 def label_of(X: Table, position: int) -> Any:
     """Return a column's name, or its position if X has no names."""
-    return (column_names(X) or range(X.shape[1]))[position]
+    return column_labels(X)[position]
 
 
 def _positions(X: Table, node: Any, attributes: Mapping[Any, list[int]]) -> list[int]:

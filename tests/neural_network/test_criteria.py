@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklearn_fairens._measurement import Predictions, Window
-from sklearn_fairens._selection import Objective, hold_out
+from sklearn_fairens._selection import Objective, _plan
+from sklearn_fairens._selection._splitters import hold_out
 from sklearn_fairens._sensitive import Attributes, PerturbationOptions, perturb_columns
 from sklearn_fairens.criteria import (
     Difference,
@@ -25,7 +26,7 @@ from sklearn_fairens.exceptions import (
     UnmetLimitWarning,
 )
 from sklearn_fairens.metrics import weighted_demographic_parity
-from sklearn_fairens.neural_network import _fauci, _loss
+from sklearn_fairens.neural_network import _loss
 from sklearn_fairens.neural_network._limits import Aim
 from sklearn_fairens.neural_network._network import Network, softmax
 from sklearn_fairens.neural_network._rate_penalty import RatePenalty
@@ -80,7 +81,7 @@ def held_out(monkeypatch):
         found.append(held)
         return kept, held
 
-    monkeypatch.setattr(_fauci, "hold_out", spy)
+    monkeypatch.setattr(_plan, "hold_out", spy)
     return found
 
 
@@ -142,7 +143,7 @@ def test_held_out_labels_never_reach_the_weights(held_out, monkeypatch):
     (held,) = held_out
     flipped = y.copy()
     flipped[held] = 1 - y[held]
-    monkeypatch.setattr(_fauci, "hold_out", lambda a, b, c, *_: hold_out(a, b, c, y))
+    monkeypatch.setattr(_plan, "hold_out", lambda a, b, c, *_: hold_out(a, b, c, y))
     assert_array_equal(model.fit(X, flipped).predict_proba(X), expected)
 
 

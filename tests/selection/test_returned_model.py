@@ -13,7 +13,8 @@ from sklearn_fairens import (
     FairVotingClassifier,
     POAFPruner,
 )
-from sklearn_fairens._selection import CrossFitting, RowGroups, SelectionProblem
+from sklearn_fairens._members import TrainingData
+from sklearn_fairens._selection import RowPlan, SelectionProblem
 from sklearn_fairens.criteria import Difference, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
@@ -62,10 +63,8 @@ def test_estimates_are_not_optimistic(model):
 
 def test_groups_of_rows_stay_whole():
     groups, truth = np.arange(200) // 5, np.arange(200) % 2
-    together = RowGroups.of(groups, truth, None, None)
-    folds = CrossFitting.of(
-        GroupKFold(3), np.zeros((200, 1)), truth, together, np.random.RandomState(0)
-    )
+    plan = RowPlan.of(TrainingData(np.zeros((200, 1)), truth, groups=groups), None)
+    folds = plan.cross_fit(GroupKFold(3), truth, np.random.RandomState(0))
     for train, test in folds.splits:
         parts = [set(groups[rows]) for rows in (train, test, folds.check)]
         assert sum(map(len, parts)) == len(set.union(*parts)) == 40

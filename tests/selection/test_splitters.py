@@ -18,7 +18,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import FairVotingClassifier, FaUCIClassifier, POAFPruner
-from sklearn_fairens._selection import CrossFitting, RowGroups, _splitters
+from sklearn_fairens._members import TrainingData
+from sklearn_fairens._selection import RowPlan, _splitters
+from sklearn_fairens._selection._splitters import RowGroups
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
@@ -123,10 +125,12 @@ def test_the_groups_held_out_are_like_the_others():
 def test_thirty_people_with_many_rows_each_stay_whole():
     person = np.repeat(np.arange(30), 20)
     labels, table = person % 2, pd.DataFrame({"race": person // 5})
-    groups = RowGroups.of(person, labels, None, Attributes(table, "race"))
+    plan = RowPlan.of(
+        TrainingData(table, labels, groups=person), Attributes(table, "race")
+    )
     for seed in range(10):
         rng = np.random.RandomState(seed)
-        folds = CrossFitting.of(3, table, labels, groups, rng, checked=False)
+        folds = plan.cross_fit(3, labels, rng, checked=False)
         assert not any(set(person[a]) & set(person[b]) for a, b in folds.splits)
 
 

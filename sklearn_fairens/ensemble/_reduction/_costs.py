@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 
 from ..._measurement import RateMeasurement
-from ..._selection import Objective, Result, SelectionSet, unit_costs
+from ..._selection import (
+    MEMBER_SHARE,
+    Objective,
+    Result,
+    SelectionSet,
+    aim_inside,
+    unit_costs,
+)
 from ..._utils import Array
 from ...criteria import Overall
 from ._multipliers import LEAST_KEPT, GroupPrices, OverallPrice, mistake_costs
 
-# Aiming inside a limit puts members on both sides of it, for the vote to blend.
-_INSIDE = 0.25
 # A step that is too long is shortened by this factor, again and again.
 _BACK_OFF = 0.9
 
@@ -39,7 +44,7 @@ class MemberCosts:
         def costs_of(objective: Objective, prices: OverallPrice | GroupPrices) -> Array:
             measured, allowed = result.measurements[objective], aims[objective]
             assert isinstance(measured, RateMeasurement)
-            aim = objective.oriented(allowed - _INSIDE * measured.max_margin(allowed))
+            aim = objective.oriented(aim_inside(objective, allowed, MEMBER_SHARE))
             mistakes = self._mistakes(self.common)
             return prices.update(measured, aim, objective.higher_is_better, mistakes)
 

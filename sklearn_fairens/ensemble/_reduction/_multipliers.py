@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import logit
 
 from ..._measurement import Rate, RateMeasurement, Window
-from ..._utils import Array, divide, find_root
+from ..._utils import TOLERANCE, Array, divide, find_root
 
 # A rate's log-odds are expected to move by this much for a price of one mistake. It
 # is about 2 for a model that sees the groups, and 1 or less for one that does not.
@@ -28,6 +28,10 @@ _FEW_ROWS = 2
 LEAST_KEPT, _NEARLY_FREE = 0.25, 0.15
 # In mistakes. Past this, a few rows would outweigh all the others.
 _MAX_PRICE = 8.0
+# Stands for the share of a group with no rows, as it is divided by.
+_LEAST_SHARE = 1e-9
+# Turns that several rates of one limit take, by which their prices have settled.
+_SWEEPS = 40
 
 
 def mistake_costs(costs: Array, positives: list[int]) -> Array:
@@ -90,7 +94,7 @@ class GroupPrices:
         linear, named = measured.linearize(), measured.criterion.rates
         shape = linear.rates.shape
         rates = linear.rates.reshape(-1, shape[-1])
-        shares = np.maximum(linear.shares.reshape(rates.shape), 1e-9)
+        shares = np.maximum(linear.shares.reshape(rates.shape), _LEAST_SHARE)
         known = np.isfinite(rates)
         pooled = divide(np.nansum(shares * rates, axis=1), (shares * known).sum(axis=1))
         pooled = np.nan_to_num(pooled)[:, None]
@@ -132,13 +136,19 @@ class GroupPrices:
         trust = np.nan_to_num(divide(damped - 1, ratio - 1), nan=1)
         seen = trust * seen + (1 - trust) * expected
         change = seen * seen[:, None] / damped - expected * expected[:, None]
-        self.responses += np.where(curvature > 1e-12, divide(change, curvature), 0)
+        self.responses += np.where(curvature > TOLERANCE, divide(change, curvature), 0)
 
     def _best_prices(self, rates: Array, shares: Array, windows: list[Window]) -> Array:
-        """Return the least prices expected to bring the rates within their windows."""
+        """Return the least prices expected to bring the rates within their windows.
+
+        If R is `responses`, new prices p are expected to give the rates
+        ``rates - R (p - prices) / shares``. Wanted is the p for which those lie in the
+        window, with a price only on a group at its edge. That is the dual of projecting
+        the rates onto the window, and is solved by projected gradient steps.
+        """
         steps, prices = shares / np.abs(self.responses).sum(axis=1), self.prices
         # A group's rates move together, so they take turns.
-        for _ in range(1 if len(prices) == 1 else 40):
+        for _ in range(1 if len(prices) == 1 else _SWEEPS):
             change = np.einsum("rsc,sc->rc", self.responses, prices - self.prices)
             pushed = rates - change / shares + prices / steps
             prices = steps * [*map(_outside, pushed, windows, steps * shares)]

@@ -1,22 +1,36 @@
 """Fit members for costs that push toward the limits, and predict out of fold."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
 from ..._measurement import RateMeasurement
-from ..._members import Metadata, committee_of, encode, member_labels, member_outputs
-from ..._selection import CrossFitting, Objective, Result, SelectionSet
+from ..._members import (
+    TrainingData,
+    committee_of,
+    encode,
+    member_labels,
+    member_outputs,
+)
+from ..._selection import (
+    CrossFitting,
+    Objective,
+    Result,
+    SelectionSet,
+    with_needed_checks,
+)
 from ..._utils import Array, Estimator, Table, representative_rows
-from ._check_rows import with_needed_checks
 from ._costs import MemberCosts
 
 # Costs that change by less than this share of their mean give the same member again.
 _SETTLED = 0.001
 # Enough to show a model whose cut-off is not at the likeliest class.
 _CHECKED_ROWS = 2000
+# Gives the unfairness to aim at, from the latest member's result.
+AimsAfter: TypeAlias = Callable[[Result], dict[Objective, float]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +48,7 @@ class CostSensitiveReduction:
 
     selection: SelectionSet
     folds: CrossFitting
-    metadata: Metadata
+    data: TrainingData
     n_jobs: int | None
     # Set if the folds are drawn row by row, so that any row may join any of them.
     shuffler: np.random.RandomState | None
@@ -46,15 +60,9 @@ class CostSensitiveReduction:
         return self.folds.selection(self.selection)
 
     def members(
-        self,
-        estimator: Estimator,
-        max_iter: int,
-        aims_after: Callable[[Result], dict[Objective, float]],
+        self, estimator: Estimator, max_iter: int, aims_after: AimsAfter
     ) -> Iterator[FoldModels]:
-        """Yield the plain estimator, then others, until enough meet the limits.
-
-        `aims_after` gives the unfairness to aim at, from the latest member's result.
-        """
+        """Yield the plain estimator, then others, until enough meet the limits."""
         member_costs, reached = MemberCosts(self.selection), False
         on_rates = {
             objective: measured
@@ -83,15 +91,9 @@ class CostSensitiveReduction:
         """Label each row with its cheapest class, weighted by what the others cost."""
         rows = self.selection.rows
         regret = costs.mean(axis=1) - costs.min(axis=1)
-        models = self.folds.fit(
-            estimator,
-            self.selection.perturbed.X,
-            rows.classes[costs.argmin(axis=1)],
-            rows.sample_weight,
-            self.metadata,
-            self.n_jobs,
-            regret / regret[self.folds.train].mean(),
-        )
+        regret /= regret[self.folds.train].mean()
+        relabelled = replace(self.data, y=rows.classes[costs.argmin(axis=1)])
+        models = self.folds.fit(estimator, relabelled, self.n_jobs, regret)
         if self.soft is None:
             self._learn_from_first(models)
         outputs = self.folds.stack(

@@ -7,9 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..._measurement import Simulator
 from ..._members import Committee, committee_of, member_outputs, vote_labels
-from ..._selection import Certifier, Constraint, Evaluations, Goal, Result
-from ..._utils import Array
+from ..._selection import (
+    VOTE_SHARE,
+    Certifier,
+    Constraint,
+    Evaluations,
+    Goal,
+    Objective,
+    Result,
+    aim_inside,
+)
+from ..._utils import Array, draw_seed
 from .._search import best_weights, weight_front
 from ._reduction import CostSensitiveReduction, FoldModels
 
@@ -20,7 +30,6 @@ class MemberVote:
 
     members: list[FoldModels]
     reduction: CostSensitiveReduction
-    n_jobs: int | None
 
     @cached_property
     def outputs(self) -> Array:
@@ -39,9 +48,8 @@ class MemberVote:
     ) -> tuple[Array, Evaluations]:
         if len(self.members) == 1:
             return np.ones((1, 1)), self.members[0].result.evaluations[None]
-        return weight_front(
-            self.outputs, self.reduction.held_out, goal, rng, self.n_jobs
-        )
+        selection, n_jobs = self.reduction.held_out, self.reduction.n_jobs
+        return weight_front(self.outputs, selection, goal, rng, n_jobs)
 
     def best(
         self, stated: Goal, rng: np.random.RandomState
@@ -51,7 +59,8 @@ class MemberVote:
         What the reduction adds to the `stated` goal yields if it is out of reach.
         """
         selection = self.reduction.held_out
-        inner = selection.goal.aiming_at(self.members[-1].result.inner_ceilings(rng))
+        aims = _aims(self.members[-1].result, Simulator(draw_seed(rng)))
+        inner = selection.goal.aiming_at(aims)
         weights, front = self._front(inner, rng)
         fallback = selection.goal.aiming_at(stated.max_unfairness)
         shares = best_weights(weights, front, inner, selection.goal, fallback)
@@ -79,3 +88,13 @@ class MemberVote:
             return vote_labels(outputs, by_model, len(everyone.classes))
 
         return certifier.certify(constraints, map(np.array, candidates), predict)
+
+
+def _aims(result: Result, simulator: Simulator) -> dict[Objective, float]:
+    """Aim inside each limit by half of what chance alone gives a fair model."""
+    aims = {}
+    for objective, allowed in result.selection.goal.max_unfairness.items():
+        floor = result.measurements[objective].unweighted().noise_floor(simulator)
+        asked = allowed - np.nan_to_num(objective.oriented(floor)) / 2
+        aims[objective] = aim_inside(objective, allowed, VOTE_SHARE, asked)
+    return aims

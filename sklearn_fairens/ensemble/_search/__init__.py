@@ -1,4 +1,4 @@
-"""Searches for a vote. They read tables of votes and never call a model."""
+"""Searches for a vote's members and weights, from tables of the members' outputs."""
 
 from ._evaluator import Evaluator, thread_mapper
 from ._exchange import Vote, default_rounds, exchange_search

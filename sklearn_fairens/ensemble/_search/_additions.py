@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,22 @@ from ..._members import WORD, pack, pack_labels, unpack, unpack_labels
 from ..._utils import Array
 from ._layout import Layout
 
+# Weights are scaled to integers that add up to this, with room to spare in 32 bits.
 _WEIGHT_UNITS = 2**30
 # Under this many words of all members, picking some out costs more than it saves.
 _FEW_WORDS = 2**13
+# Counting ballots in bits takes the square of the size, so larger votes are unpacked.
 _SMALL_VOTE = 32
+# Adding this many probabilities costs about as much as one word's bit operations.
+LEADS_PER_WORD = 16
+# Nor does it pay if more than this share of the words is contested.
+_MOST_CONTESTED = 0.6
+# Ballots that are kept, twice a usual vote's, and scores that fit in the cache.
+_CACHED_BALLOTS, _CACHED_SCORES = 24, 2**17
+# Each later class loses this much: just above rounding, so ties go to the earlier.
+_HANDICAPS = {np.float64: 1e-11, np.float32: 1e-5}
+# One member moves the gap between two classes by at most 1, and some rounding.
+_MEMBER_REACH = 1.001
 ALL = slice(None)
 
 
@@ -121,7 +133,7 @@ class ManyClassAdditions:
         self.planes, self.n_classes = planes, n_classes
 
         # Votes that follow one another in a search share most of their members.
-        @lru_cache(24)
+        @lru_cache(_CACHED_BALLOTS)
         def ballot(member: int) -> tuple[Array, Array]:
             """Return a member's labels, and where each member agrees with them."""
             differs = np.bitwise_or.reduce(planes ^ planes[:, member, None])
@@ -163,16 +175,15 @@ class SoftAdditions:
         self, probabilities: Array, weights: Array, layout: Layout, exact: bool
     ) -> None:
         n_members, n_copies, _, self.n_classes = probabilities.shape
-        dtype, handicap = (np.float64, 1e-11) if exact else (np.float32, 1e-5)
+        dtype: Any = np.float64 if exact else np.float32
         # Only each class's lead over the first matters. The last member abstains.
         shape = (self.n_classes - 1, n_members + 1, n_copies, len(layout.rows))
         self.leads = np.zeros(shape, dtype)
         for member, weight in enumerate(weights / weights.max()):
             own = probabilities[member].take(layout.rows, axis=1).transpose(2, 0, 1)
             self.leads[:, member] = (own[1:] - own[0]) * (weight * layout.filled)
-        # The handicap is above rounding, and gives ties to the earlier class.
         classes: Array = np.arange(1, self.n_classes, dtype=dtype)
-        self.handicaps: Array = -handicap * classes[:, None, None]
+        self.handicaps: Array = -_HANDICAPS[dtype] * classes[:, None, None]
 
     def outcomes(self, vote: Sequence[int]) -> Outcomes:
         totals = self.handicaps + self.leads[:, -1]
@@ -180,7 +191,7 @@ class SoftAdditions:
             seats, leads = vote.count(member), self.leads[:, member]
             totals += leads if seats == 1 else seats * leads
         words: Array | slice = ALL
-        if self.leads[0].size >= 16 * _FEW_WORDS:
+        if self.leads[0].size >= LEADS_PER_WORD * _FEW_WORDS:
             words = _contested(np.bitwise_or.reduce(pack(self._is_close(totals))))
         added = self._winners(totals, self.leads, words)
         if words is ALL:
@@ -189,17 +200,15 @@ class SoftAdditions:
         return Outcomes(added, words, alone)
 
     def _is_close(self, totals: Array) -> Array:
-        # One member moves the gap between two classes by at most 1.
-        reach = 1.001
         if self.n_classes == 2:
-            return abs(totals[0]) < reach
-        least = np.maximum(totals.max(axis=0), 0) - reach
+            return abs(totals[0]) < _MEMBER_REACH
+        least = np.maximum(totals.max(axis=0), 0) - _MEMBER_REACH
         return (totals > least).sum(axis=0, dtype=np.uint16) + (least < 0) > 1
 
     def _winners(self, totals: Array, leads: Array, words: Array | slice) -> Array:
         deficits, parts = -_take_slots(totals, words), []
         # A few members at a time, so that their scores stay in the cache.
-        step = max(1, 2**17 // max(1, deficits.size))
+        step = max(1, _CACHED_SCORES // max(1, deficits.size))
         for first in range(0, leads.shape[1], step):
             some = [_take_slots(lead[first : first + step], words) for lead in leads]
             if self.n_classes == 2:
@@ -218,7 +227,7 @@ class SoftAdditions:
 
 def _contested(marked: Array) -> Array | slice:
     words = np.flatnonzero(marked)
-    return words if len(words) < 0.6 * len(marked) else ALL
+    return words if len(words) < _MOST_CONTESTED * len(marked) else ALL
 
 
 def _take_words(bits: Array, words: Array | slice) -> Array:

@@ -12,16 +12,25 @@ from joblib import effective_n_jobs, parallel_config
 
 from ..._measurement import BlockCounts
 from ..._members import WORD, ProbabilityTable, VoteTable, pack_labels, unpack_labels
-from ..._selection import Evaluations, MeanCost, Objective, SelectionSet
+from ..._selection import Evaluations, Objective, SelectionSet, counts_mistakes
 from ..._utils import Array
-from ._additions import ALL, HardAdditions, ManyClassAdditions, SoftAdditions
+from ._additions import (
+    ALL,
+    LEADS_PER_WORD,
+    HardAdditions,
+    ManyClassAdditions,
+    SoftAdditions,
+)
 from ._layout import Layout
 
 # Words of all members in one step: enough to hide Python's cost, few enough to cache.
 _BLOCK_WORDS = 2**18
+# From here on, scoring only the classes that got a ballot is quicker than scoring all.
 _MANY_CLASSES = 10
 # Past this, probabilities are added in single precision, in half the time.
 _MANY_MEMBERS = 64
+# A block has at least so many words. Unequal weights make each so many times as dear.
+_MIN_BLOCK_WORDS, _UNEQUAL_COST = 8, 4
 
 
 class Evaluator:
@@ -49,8 +58,7 @@ class Evaluator:
         _, self.cell_rows, cells = np.unique(
             cells, return_index=True, return_inverse=True
         )
-        row_weights = rows.sample_weight
-        row_weights = np.ones(len(cells)) if row_weights is None else row_weights
+        row_weights = rows.weights
         self.cell_weights = np.bincount(cells, row_weights)
         self.total = self.cell_weights.sum()
 
@@ -92,9 +100,8 @@ class Evaluator:
 
 def _needs_confusion(selection: SelectionSet) -> bool:
     """Tell whether the goal reads more than which rows are wrong and which flip."""
-    loss, errors = selection.loss, 1 - np.eye(len(selection.rows.classes))
     return (
-        not (isinstance(loss, MeanCost) and np.array_equal(loss.matrix, errors))
+        not counts_mistakes(selection.loss)
         or bool(selection.goal.constraints)
         or any(m.cells is not None for m in selection.measurements.values())
     )
@@ -110,8 +117,8 @@ def _hard_blocks(
     for member in members:
         n_right += table.labels([member], 0)[0] == labels
     layout, equal = lay_out(n_right), (weights == weights[0]).all()
-    cost = len(members) * table.n_copies * (1 if equal else 4)
-    step, blocks = max(8, _BLOCK_WORDS // cost), []
+    cost = len(members) * table.n_copies * (1 if equal else _UNEQUAL_COST)
+    step, blocks = max(_MIN_BLOCK_WORDS, _BLOCK_WORDS // cost), []
     for block in layout.blocks(step):
         shape = (*table.planes.shape[:3], len(block.word_cells))
         blocks.append((np.empty(shape, "u8"), block))
@@ -136,8 +143,8 @@ def _soft_blocks(
 ) -> Iterator[tuple[Any, Layout]]:
     n_members, n_copies, n_rows, n_classes = values.shape
     layout = lay_out(values[:, 0].sum(axis=0)[np.arange(n_rows), truth])
-    cost = n_members * n_copies * (n_classes - 1) * WORD // 16
-    for block in layout.blocks(max(8, _BLOCK_WORDS // cost)):
+    cost = n_members * n_copies * (n_classes - 1) * WORD // LEADS_PER_WORD
+    for block in layout.blocks(max(_MIN_BLOCK_WORDS, _BLOCK_WORDS // cost)):
         yield SoftAdditions(values, weights, block, exact), block
 
 

@@ -16,11 +16,14 @@ Cost: TypeAlias = Callable[[Evaluations], Array]
 _COVER = (1.0, 0.0, 0.75, 0.25, 0.9, 0.1, 0.6, 0.4)
 # The price of breaking a limit, in units of the loss's range.
 _PRICES = (1.0, 0.25, 4.0)
+# A round takes time in proportion to the members, so by default their product is fixed,
+# within these numbers of rounds.
+_MEMBER_ROUNDS, _MIN_ROUNDS, _MAX_ROUNDS = 1600, 16, 120
 
 
 def default_rounds(n_members: int) -> int:
     """Return more rounds for small ensembles, where a round is cheap."""
-    return int(np.clip(1600 // n_members, 16, 120))
+    return int(np.clip(_MEMBER_ROUNDS // n_members, _MIN_ROUNDS, _MAX_ROUNDS))
 
 
 def exchange_search(

@@ -1,4 +1,4 @@
-"""EPAF, the greedy pruner, on the losses of pairs of members."""
+"""EPAF, the greedy pruner: on the losses of pairs of members, and in partitions."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field

@@ -10,6 +10,11 @@ from ..._utils import Array
 
 _BITS_OF_BYTES = unpack(np.arange(256, dtype=np.uint8)[:, None]).T.astype(float)
 
+# Extra runs of rows, each with a partly empty word, that equal weights are worth.
+_SPARE_RUNS = 16
+# Words of all models that are weighed at once, so that their table stays in the cache.
+_CACHED_LOOK_UPS = 2**12
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -32,7 +37,7 @@ class Layout:
         kinds, distinct = pd.factorize(row_weights)
         runs = np.unique(cells * len(distinct) + kinds, return_inverse=True)[1]
         # Words of one weight are quicker to count, unless they stay mostly empty.
-        by_word = runs.max() <= cells.max() + 16 + len(cells) // WORD
+        by_word = runs.max() <= cells.max() + _SPARE_RUNS + len(cells) // WORD
         runs = runs if by_word else cells
 
         sizes = np.bincount(runs)
@@ -72,8 +77,7 @@ class Layout:
             return np.bitwise_count(bits) * self.weights[words]
         starts = np.arange(0, self.weights.size, 256).reshape(-1, 8)[words]
         weights, lines = np.empty(bits.shape), bits.size // len(starts)
-        # A few words at a time, so that their part of the table stays in the cache.
-        step = max(1, 2**12 // lines)
+        step = max(1, _CACHED_LOOK_UPS // lines)
         for first in range(0, len(starts), step):
             some = slice(first, first + step)
             places = bits[..., some].copy().view(np.uint8) + starts[some].ravel()

@@ -8,12 +8,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..._measurement import as_limits
 from ..._members import ProbabilityTable, VoteTable
-from ..._selection import SelectionSet, is_error
+from ..._selection import SelectionSet, is_default_loss
 from ..._utils import Array, Estimator, InvalidParameterError, rounded, warn
 from ...metrics import as_criterion
 
 # As a share of the largest loss: less than one row in a million.
 _CLOSE_ENOUGH = 1e-6
+# The problem is small, so it is solved to the last digits.
+_SOLVER_OPTIONS = {"ftol": 1e-14, "maxiter": 1000}
+# What is beyond these is the solver's noise, and would settle ties.
+_LEAST_WEIGHT, _WEIGHT_DECIMALS = 1e-9, 10
 
 
 def pair_losses(table: VoteTable | ProbabilityTable, selection: SelectionSet) -> Array:
@@ -38,7 +42,7 @@ def vote_loss(losses: Array, weights: Array, members: Sequence[int]) -> float:
 
 
 def tandem_weights(losses: Array) -> Array:
-    """Minimise `vote_loss` over the simplex, on which it is convex."""
+    """Minimise ``w @ losses @ w`` over weights that sum to 1, where it is convex."""
     n_members = len(losses)
     losses = losses / (losses.max() or 1)
     start = np.full(n_members, 1 / n_members)
@@ -49,9 +53,11 @@ def tandem_weights(losses: Array) -> Array:
         method="SLSQP",
         bounds=[(0, 1)] * n_members,
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like},
-        options={"ftol": 1e-14, "maxiter": 1000},
+        options=_SOLVER_OPTIONS,
     )
-    weights = np.where(result.x > 1e-9, np.round(result.x, 10), 0)
+    weights = np.where(
+        result.x > _LEAST_WEIGHT, np.round(result.x, _WEIGHT_DECIMALS), 0
+    )
     weights = weights / weights.sum() if weights.any() else start
     # SLSQP also reports failure at an optimum that it can't refine. By convexity, the
     # loss is above the least by at most this much.
@@ -71,7 +77,7 @@ def check_pairwise(estimator: Estimator, setting: str, cure: str) -> None:
     if (
         as_limits(estimator.limits)
         or estimator.max_unfairness not in (None, {})
-        or not is_error(estimator.loss)
+        or not is_default_loss(estimator.loss)
         or not as_criterion(estimator.fairness).perturbs
     ):
         raise InvalidParameterError(

@@ -10,6 +10,7 @@ from ._exchange import exchange_search
 
 # Weights are seats in a vote of about this size, shared out by the exchange search.
 _SEATS = 24
+# Enough for the exchange search to take each of its weights on the loss once.
 _ROUNDS = 24
 
 

@@ -1,7 +1,12 @@
-"""x"""
+"""An audit's tables, its findings and its page.
+
+Besides `audit`, it offers the rows of its summary and a few words to the report and the
+plots, so that they show the same figures in the same way.
+"""
 
 from ._by_group import find_references, row_counts
 from ._findings import FOUR_FIFTHS, parts, words
+from ._function import audit
 from ._result import Audit
 from ._summary import (
     DEFAULT_GAPS,
@@ -14,6 +19,4 @@ from ._summary import (
     headed,
     joined,
     measured_row,
-    positive_class,
 )
-from ._tables import audit

@@ -16,6 +16,8 @@ UNKNOWN = "(unknown)"
 ENDS = ("", "_lower", "_upper")
 # Each column is an array that broadcasts to (class, group).
 Columns = dict[str, Any]
+# Some rows of a table: the keys of their groups, and their columns.
+Part = tuple[list[tuple], Columns]
 
 
 def group_columns(
@@ -151,9 +153,7 @@ def labels_of(levels: Array) -> list[Any]:
     return [joined(v) if isinstance(v, tuple) else v for v in levels.tolist()]
 
 
-def stack(
-    parts: list[tuple[list[tuple], Columns]], names: list[str], rows: Predictions
-) -> pd.DataFrame:
+def stack(parts: list[Part], names: list[str], rows: Predictions) -> pd.DataFrame:
     """Make one table of parts, each with its groups' keys and their columns."""
     classes = rows.classes[rows.positives].tolist()
     keys = [key for some, _ in parts for key in some]

@@ -1,6 +1,6 @@
 """An audit's findings, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +13,17 @@ from ...criteria import Overall
 from ._summary import joined, listing
 from ._undefined import undefined_figures
 
+# The least ratio of selection rates under the US guidelines on employee selection.
 FOUR_FIFTHS = 0.8
+# The findings name every class, so that a mistyped one shows, up to this many.
 _MAX_CLASSES = 50
 _VERDICTS = {
     "met": "The data show that this limit is met",
     "broken": "The data show that this limit is broken",
     "cannot tell": "The data cannot tell whether this limit is met",
 }
+# Each positive class, or None for the only one, with an attribute's compared groups.
+_Classes = list[tuple[Any, pd.DataFrame]]
 
 
 @dataclass(frozen=True)
@@ -65,52 +69,68 @@ def parts(table: pd.DataFrame) -> Iterator[tuple[Any, Any, pd.DataFrame]]:
             yield attribute, label, of_class.droplevel("class")
 
 
-def findings(audit: Any) -> list[str]:
+def findings(audit: Any, method: AuditMethod) -> list[str]:
     """Return one paragraph for each finding, the verdicts first."""
-    method = audit._method
     found = [_scope(method)]
     for limit, row in zip(method.limits, audit.limits.itertuples(), strict=True):
-        value = decimal(row.estimate)
-        if pd.notna(second := getattr(row, "regression_estimate", np.nan)):
-            value += f" by weighting and {decimal(second)} by regression"
-        found.append(
-            f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}. It is {value} "
-            f"{_interval(row.lower, row.upper, method)}."
-        )
-    by_attribute: dict[Any, list[tuple[Any, pd.DataFrame]]] = {}
+        found.append(_verdict(limit, row, method))
+    by_attribute: dict[Any, _Classes] = {}
     for attribute, label, rows in parts(audit.by_group):
         by_attribute.setdefault(attribute, []).append((label, rows[rows["compared"]]))
     for attribute, classes in by_attribute.items():
         gaps = audit.summary[audit.summary["attribute"] == attribute]
-        gaps = gaps.set_index("metric")
-        sentences = [_selection(attribute, classes, gaps, method)]
-        if "equalized_odds_difference" in gaps.index:
-            odds = gaps.loc["equalized_odds_difference"]
-            sentences.append(
-                _errors(classes, odds, attribute in method.named_reference)
-            )
-        if n_tiny := (classes[0][1]["count"] < TINY_GROUP).sum():
-            sentences.append(
-                f"{n_tiny} of the groups compared {'has' if n_tiny == 1 else 'have'} "
-                f"fewer than {TINY_GROUP} rows, too few for a reliable rate."
-            )
-        found.append(" ".join(sentences))
-    for comparison, rows in audit.left_out.groupby("comparison", sort=False):
+        found.append(_gaps(attribute, classes, gaps.set_index("metric"), method))
+    return [
+        *found,
+        *_left_out(audit.left_out, by_attribute),
+        *_undefined(audit, method),
+    ]
+
+
+def _verdict(limit: Limit, row: Any, method: AuditMethod) -> str:
+    value = decimal(row.estimate)
+    if pd.notna(second := getattr(row, "regression_estimate", np.nan)):
+        value += f" by weighting and {decimal(second)} by regression"
+    return (
+        f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}. It is {value} "
+        f"{_interval(row.lower, row.upper, method)}."
+    )
+
+
+def _gaps(
+    attribute: Any, classes: _Classes, gaps: pd.DataFrame, method: AuditMethod
+) -> str:
+    sentences = [_selection(attribute, classes, gaps, method)]
+    if "equalized_odds_difference" in gaps.index:
+        odds = gaps.loc["equalized_odds_difference"]
+        sentences.append(_errors(classes, odds, attribute in method.named_reference))
+    if n_tiny := (classes[0][1]["count"] < TINY_GROUP).sum():
+        sentences.append(
+            f"{n_tiny} of the groups compared {'has' if n_tiny == 1 else 'have'} "
+            f"fewer than {TINY_GROUP} rows, too few for a reliable rate."
+        )
+    return " ".join(sentences)
+
+
+def _left_out(table: pd.DataFrame, attributes: Collection[Any]) -> Iterator[str]:
+    for comparison, rows in table.groupby("comparison", sort=False):
         if (rows["rows"] == "all").all():
-            found.append(f"The groups of {comparison} could not be compared.")
-        elif comparison in by_attribute:
+            yield f"The groups of {comparison} could not be compared."
+        elif comparison in attributes:
             counts = rows.groupby("reason", sort=False)["count"].sum()
             reasons = [f"{n:,.0f} because {why}" for why, n in counts.items()]
-            found.append(f"Rows not compared by {comparison}: {listing(reasons)}.")
+            yield f"Rows not compared by {comparison}: {listing(reasons)}."
+
+
+def _undefined(audit: Any, method: AuditMethod) -> Iterator[str]:
     if undefined := undefined_figures(audit.by_group):
-        found.append(f"Some figures are undefined: {' '.join(undefined)}")
+        yield f"Some figures are undefined: {' '.join(undefined)}"
     if audit.by_stratum is not None and audit.by_stratum.isna().any(axis=None):
-        found.append(
+        yield (
             f"Within one {method.given}, a rate is undefined for a group with no rows "
             "to compute it on, and a comparison where the reference group's rate is "
             "undefined or, for a ratio, 0."
         )
-    return found
 
 
 def limit_in_words(limit: Limit) -> str:
@@ -151,7 +171,7 @@ def _scope(method: AuditMethod) -> str:
 
 
 def _widest(
-    classes: list[tuple[Any, pd.DataFrame]], rates: list[str], named: bool, ratio: bool
+    classes: _Classes, rates: list[str], named: bool, ratio: bool
 ) -> tuple[str, pd.Series] | None:
     """Return the rate in words, and the lower and higher group of the worst pair."""
     worst, found = -1.0, None
@@ -191,15 +211,10 @@ def _chance(rates: str, shown: bool) -> str:
 
 
 def _selection(
-    attribute: Any,
-    classes: list[tuple[Any, pd.DataFrame]],
-    gaps: pd.DataFrame,
-    method: AuditMethod,
+    attribute: Any, classes: _Classes, gaps: pd.DataFrame, method: AuditMethod
 ) -> str:
-    named, ratio = (
-        attribute in method.named_reference,
-        gaps.loc["demographic_parity_ratio"],
-    )
+    named = attribute in method.named_reference
+    ratio = gaps.loc["demographic_parity_ratio"]
     widest = _widest(classes, ["selection_rate"], named, ratio=True)
     if widest is None or np.isnan(ratio["estimate"]):
         return f"By {attribute}, the selection rates have no ratio."
@@ -220,9 +235,7 @@ def _selection(
     return text
 
 
-def _errors(
-    classes: list[tuple[Any, pd.DataFrame]], odds: pd.Series, named: bool
-) -> str:
+def _errors(classes: _Classes, odds: pd.Series, named: bool) -> str:
     rates = ["false_positive_rate", "false_negative_rate"]
     widest = _widest(classes, rates, named, ratio=False)
     if widest is None:

@@ -69,6 +69,8 @@ _TABLES = {
     "Scores": _NAMES[_NAMES.index("scoring_rate") :],
 }
 _CHARTS = ["selection_rate", "false_positive_rate", "false_negative_rate"]
+# A chart's axis ends at the first of these round numbers that holds all its marks.
+_AXIS_ENDS = 0.002, 0.01, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8
 
 
 class PageCell(NamedTuple):
@@ -94,7 +96,7 @@ class Chart(NamedTuple):
     lines: dict[str, float]
 
 
-def render(audit: Any, title: str, standalone: bool) -> str:
+def render(audit: Any, method: AuditMethod, title: str, standalone: bool) -> str:
     try:
         import jinja2
     except ImportError as error:
@@ -113,12 +115,12 @@ def render(audit: Any, title: str, standalone: bool) -> str:
     return environment.from_string(source.read_text(encoding="utf-8")).render(
         title=title,
         standalone=standalone,
-        method=audit._method,
-        class_note=class_note(audit._method.positive_class),
-        findings=findings(audit),
-        limits=_limits(audit),
+        method=method,
+        class_note=class_note(method.positive_class),
+        findings=findings(audit, method),
+        limits=_limits(audit, method),
         gaps=_gaps(audit.summary),
-        sections=list(_sections(audit)),
+        sections=list(_sections(audit, method)),
         left_out=_left_out(audit.left_out),
         has_labels="tp" in audit.by_group,
         has_scores="mean_score" in audit.by_group,
@@ -162,9 +164,7 @@ def _present(rows: pd.DataFrame, names: list[str]) -> dict[str, tuple[str, Forma
 def _chart(rows: pd.DataFrame, rate: str) -> Chart:
     values = rows[[rate, f"{rate}_lower", f"{rate}_upper"]].to_numpy()
     highest = np.nanmax(values)
-    top = next(
-        (t for t in (0.002, 0.01, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8) if highest <= t), 1
-    )
+    top = next((end for end in _AXIS_ENDS if highest <= end), 1)
     places = (100 * values / top).round(2)
     marks = [
         (
@@ -184,8 +184,9 @@ def _chart(rows: pd.DataFrame, rate: str) -> Chart:
     return Chart(_COLUMNS[rate][0], top, marks, lines)
 
 
-def _sections(audit: Any) -> Iterator[tuple[str, list[PageTable], list[Chart]]]:
-    method: AuditMethod = audit._method
+def _sections(
+    audit: Any, method: AuditMethod
+) -> Iterator[tuple[str, list[PageTable], list[Chart]]]:
     strata = {}
     if audit.by_stratum is not None:
         strata = {(a, c): rows for a, c, rows in parts(audit.by_stratum)}
@@ -208,11 +209,11 @@ def _sections(audit: Any) -> Iterator[tuple[str, list[PageTable], list[Chart]]]:
         yield f"By {attribute} (positive class: {positive})", tables, charts
 
 
-def _limits(audit: Any) -> PageTable:
+def _limits(audit: Any, method: AuditMethod) -> PageTable:
     header = ["Limit", "Verdict", "Estimate"]
     both = "regression_estimate" in audit.limits
     rows = []
-    for limit, row in zip(audit._method.limits, audit.limits.itertuples(), strict=True):
+    for limit, row in zip(method.limits, audit.limits.itertuples(), strict=True):
         text = limit_in_words(limit)
         rows.append(
             [

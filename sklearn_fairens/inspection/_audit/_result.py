@@ -71,7 +71,7 @@ class Audit:
         page : str or None
             The page, if there is no `path`.
         """
-        page = render(self, title, standalone=True)
+        page = render(self, self._method, title, standalone=True)
         if path is None:
             return page
         Path(path).write_text(page, encoding="utf-8")
@@ -81,7 +81,7 @@ class Audit:
         # On None, Jupyter shows the findings as text.
         if find_spec("jinja2") is None:
             return None
-        return render(self, "Fairness audit", standalone=False)
+        return render(self, self._method, "Fairness audit", standalone=False)
 
     def __repr__(self) -> str:
-        return "\n".join(findings(self))
+        return "\n".join(findings(self, self._method))

@@ -11,6 +11,9 @@ from ..._measurement import Gap, GroupCriterion, Predictions, measure_uncertain
 from ..._sensitive import Attribute, Attributes, intersect, named_columns, read_column
 from ..._utils import Array, nearest_names
 
+# Published tables of probabilities are rounded, so a sum may miss 1 by the second.
+_ROUNDING, _ROUNDED_SUM = 1e-6, 0.02
+
 
 class Grouping(NamedTuple):
     """A gap measured on the rows, marked in `known`, whose groups are known."""
@@ -226,8 +229,7 @@ def _read_probabilities(probabilities: Any, n_rows: int) -> GroupProbabilities:
         values = np.column_stack([values, 1 - values])
     values[np.isnan(values).any(axis=1)] = np.nan
     totals = values.sum(axis=1, keepdims=True)
-    # Published tables of probabilities are rounded.
-    if (values < -1e-6).any() or (np.abs(totals - 1) > 0.02).any():
+    if (values < -_ROUNDING).any() or (np.abs(totals - 1) > _ROUNDED_SUM).any():
         raise ValueError(
             "group_probabilities must lie from 0 to 1, and sum to 1 in each row. "
             "Divide percentages by 100, and add a column for the other groups."

@@ -16,6 +16,7 @@ from ._rows import as_floats
 
 _SELECTION = RATES["selection_rate"]
 _SCORING = Rate("scoring_rate", _SELECTION.numerator, _SELECTION.denominator)
+# The expected calibration error is usually given on ten bins of equal width.
 _CALIBRATION_BINS = 10
 # A score runs against the decisions if their correlation is this far below 0.
 _STANDARD_ERRORS = 4
@@ -46,8 +47,8 @@ class Scores:
 
     def columns(self, measured: GapMeasurement, known: Array, tail: float) -> Columns:
         """Return the columns for the groups of `measured`, on the `known` rows."""
-        rows, members = measured.rows, _members(measured)
-        by_class = []
+        rows, members = measured.rows, _rows_by_group(measured)
+        by_class, weights = [], rows.weights
         for scores, median, positive, reference in zip(
             self.values[:, known],
             self.medians,
@@ -66,7 +67,7 @@ class Scores:
                 columns |= comparison_columns(scoring, [_SCORING], tail)
             columns = {name: values[0] for name, values in columns.items()}
             mean, variance = np.transpose(
-                [_moments(scores[m], _weights(rows, m)) for m in members]
+                [_moments(scores[m], weights[m]) for m in members]
             )
             columns["mean_score"] = mean
             if compared:
@@ -76,9 +77,7 @@ class Scores:
                 )
             if self.has_labels:
                 truth = rows.truth == positive
-                fits = [
-                    self._fit(truth[m], scores[m], _weights(rows, m)) for m in members
-                ]
+                fits = [self._fit(truth[m], scores[m], weights[m]) for m in members]
                 columns |= {name: [fit[name] for fit in fits] for name in fits[0]}
             by_class.append(columns)
         return {name: np.array([c[name] for c in by_class]) for name in by_class[0]}
@@ -131,7 +130,7 @@ def function_columns(
 ) -> Columns:
     """Call the user's functions on each group's labels and predictions."""
     rows, columns = measured.rows, {}
-    groups = [rows.subset(members) for members in _members(measured)]
+    groups = [rows.subset(members) for members in _rows_by_group(measured)]
     for name, function in functions.items():
         positives: list[Any] = rows.positives if _takes_class(function) else [None]
         columns[name] = [
@@ -162,7 +161,7 @@ def _call(
     options: dict[str, Any] = {}
     if rows.sample_weight is not None:
         options["sample_weight"] = rows.sample_weight
-    if not _weights(rows, np.arange(len(rows.truth))).any():
+    if not rows.weights.any():
         return np.nan
     labels = rows.classes
     if positive is not None:
@@ -195,17 +194,12 @@ def check_takes_weights(name: str, function: Callable[..., float]) -> None:
         ) from error
 
 
-def _members(measured: GapMeasurement) -> list[Array]:
+def _rows_by_group(measured: GapMeasurement) -> list[Array]:
     """Return each group's rows, of all strata together."""
     size = len(measured.groups.levels)
     codes = (measured.groups.codes % size).astype(np.min_scalar_type(size))
     ends = np.cumsum(np.bincount(codes, minlength=size))
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
-
-
-def _weights(rows: Predictions, members: Array) -> Array:
-    weights = rows.sample_weight
-    return np.ones(len(members)) if weights is None else weights[members]
 
 
 def _moments(values: Array, weights: Array) -> tuple[float, float]:

@@ -102,11 +102,6 @@ def check_one_source(sensitive_columns: Any, sensitive_features: Any) -> None:
         )
 
 
-def positive_class(rows: Predictions) -> Any:
-    """Return the positive class, or None if each class is taken in turn."""
-    return None if rows.positives[1:] else rows.classes.tolist()[rows.positives[0]]
-
-
 def class_note(positive: Any) -> str:
     return "each class in turn" if positive is None else f"positive class: {positive}"
 

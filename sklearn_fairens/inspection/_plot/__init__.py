@@ -1,4 +1,4 @@
-"""x"""
+"""The displays. Only drawing one imports matplotlib."""
 
 from ._bounds import BoundsDisplay
 from ._pareto import ParetoFrontDisplay

@@ -79,6 +79,7 @@ class BoundsDisplay:
         Returns
         -------
         display : BoundsDisplay
+            The display, with the plot drawn.
         """
         bounds, printed = both_bounds(
             estimator, X, sensitive_columns=sensitive_columns, **options
@@ -86,7 +87,18 @@ class BoundsDisplay:
         return cls(bounds=bounds, printed=printed if show_printed else None).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure, and return the display."""
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+
+        Returns
+        -------
+        display : BoundsDisplay
+            This display, with `ax_` and `figure_` set.
+        """
         ax = axes_or_new(ax)
         shown = [result for result in (self.bounds, self.printed) if result is not None]
         places, width = np.arange(len(BOUNDS)), 0.8 / len(shown)

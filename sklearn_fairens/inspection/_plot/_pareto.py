@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._measurement import Criterion
 from ..._members import unwrap
-from ..._selection import pareto_indices
+from ..._selection import TradeOff, pareto_indices
 from ..._utils import Array, Estimator
+from ...metrics import FairnessScorer
 from ...model_selection import BestWithinLimits, mean_scores, score_key
 from ._axes import LITERAL, axes_or_new
 
@@ -85,57 +86,36 @@ class ParetoFrontDisplay:
         Returns
         -------
         display : ParetoFrontDisplay
+            The display, with the plot drawn.
         """
         check_is_fitted(estimator)
         if hasattr(estimator, "cv_results_"):
             return cls.from_search(estimator, ax=ax)
-        pruner = unwrap(estimator)[1]
-        if hasattr(pruner, "with_limits"):
-            return cls._from_frontier(pruner).plot(ax)._titled(pruner)
-        if not hasattr(pruner, "pareto_front_"):
+        final = unwrap(estimator)[1]
+        if not hasattr(final, "__fairens_trade_off__"):
             raise ValueError(
-                f"{type(pruner).__name__} has no pareto_front_. Pass a fitted "
+                f"{type(final).__name__} has no pareto_front_. Pass a fitted "
                 "POAFPruner, FairDecisionClassifier or search."
             )
-        front, (name, allowed) = pruner.pareto_front_, pruner._front_axis_
-        # Accuracy for the error; any other loss is negated, as a scorer would.
-        best, loss = (0, "loss") if "loss" in front else (1, "error")
-        return (
-            cls(
-                unfairness=front["unfairness"].to_numpy(),
-                score=best - front[loss].to_numpy(),
-                pick=(pruner.unfairness_, best - pruner.loss_),
-                ensemble=(pruner.ensemble_unfairness_, best - pruner.ensemble_loss_),
-                max_unfairness=allowed if np.isfinite(allowed) else None,
-                unfairness_name=name,
-                score_name="accuracy" if best else "negated loss",
-            )
-            .plot(ax)
-            ._titled(pruner)
-        )
+        found: TradeOff = final.__fairens_trade_off__()
 
-    def _titled(self, estimator: Estimator) -> Self:
-        """Name the positive class, where the table of limits does."""
-        self.ax_.set_title(estimator.limits_.columns.name or "", loc="right", **LITERAL)
-        return self
+        def scored(unfairness: Any, loss: Any) -> tuple[Any, Any]:
+            # Accuracy for the error; any other loss is negated, as a scorer would.
+            return unfairness, int(found.loss_is_error) - loss
 
-    @classmethod
-    def _from_frontier(cls, decider: Estimator) -> Self:
-        if decider._front_axis_ is None:
-            raise ValueError("With no limit there is no trade-off to draw. Set limits.")
-        front, (name, allowed, unfairness, loss) = (
-            decider.frontier_,
-            decider._front_axis_,
-        )
-        best = int(front["loss"].equals(front["error"]))
-        return cls(
-            unfairness=front["unfairness"].to_numpy(),
-            score=best - front["loss"].to_numpy(),
-            pick=(unfairness, best - loss),
-            max_unfairness=allowed,
-            unfairness_name=name,
-            score_name="accuracy" if best else "negated loss",
-        )
+        (unfairness, score), allowed = scored(*found.front), found.max_unfairness
+        display = cls(
+            unfairness=unfairness,
+            score=score,
+            pick=scored(*found.pick),
+            ensemble=scored(*found.ensemble) if found.ensemble else None,
+            max_unfairness=allowed if np.isfinite(allowed) else None,
+            unfairness_name=found.label,
+            score_name="accuracy" if found.loss_is_error else "negated loss",
+        ).plot(ax)
+        # Name the positive class, where the table of limits does.
+        display.ax_.set_title(final.limits_.columns.name or "", loc="right", **LITERAL)
+        return display
 
     @classmethod
     def from_search(
@@ -163,6 +143,7 @@ class ParetoFrontDisplay:
         Returns
         -------
         display : ParetoFrontDisplay
+            The display, with the plot drawn.
         """
         check_is_fitted(search, "cv_results_")
         rule = search.refit
@@ -174,11 +155,7 @@ class ParetoFrontDisplay:
         at_most, at_least = rule.bounds(scorers)
         limited = [name for name in (*at_most, *at_least) if name != score]
         if isinstance(fairness, Criterion):
-            own = (
-                k
-                for k, s in scorers.items()
-                if getattr(s, "criterion", None) == fairness
-            )
+            own = (k for k, s in scorers.items() if _criterion_of(s) == fairness)
             fairness = next(own, None) or score_key(fairness, scorers)
         fairness = fairness or next(iter(others if len(others) == 1 else limited), None)
         if not score or not fairness:
@@ -189,9 +166,8 @@ class ParetoFrontDisplay:
         scores = mean_scores(search.cv_results_, score)
         unfairness = -mean_scores(search.cv_results_, fairness)
         name, limit = fairness, at_most.get(fairness)
-        if fairness in at_least or getattr(
-            scorers[fairness], "higher_is_better", False
-        ):
+        criterion = _criterion_of(scorers[fairness])
+        if fairness in at_least or (criterion and criterion.higher_is_better):
             unfairness, name = 1 + unfairness, f"1 - {fairness}"
             limit = 1 - at_least[fairness] if fairness in at_least else None
         best = getattr(search, "best_index_", None)
@@ -206,7 +182,18 @@ class ParetoFrontDisplay:
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure, and return the display."""
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure.
+
+        Returns
+        -------
+        display : ParetoFrontDisplay
+            This display, with `ax_` and `figure_` set.
+        """
         ax = axes_or_new(ax)
         points = np.column_stack([self.unfairness, self.score]).astype(float)
         points = points[np.isfinite(points).all(axis=1)]
@@ -234,3 +221,7 @@ class ParetoFrontDisplay:
         ax.legend()
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+
+def _criterion_of(scorer: Any) -> Criterion | None:
+    return scorer.criterion if isinstance(scorer, FairnessScorer) else None

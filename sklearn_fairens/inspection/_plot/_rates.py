@@ -2,21 +2,15 @@
 
 import textwrap
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from ..._measurement import (
-    Predictions,
-    Rate,
-    as_rate,
-    encode_decisions,
-    encode_labels,
-    warn_of_guess,
-)
+from ..._measurement import Predictions, Rate, as_rate
 from ..._sensitive import Attributes, as_table, read_attributes
-from ..._utils import Estimator, SensitiveColumns, Table, check_weights, user_facing
+from ..._utils import Estimator, SensitiveColumns, Table, user_facing
 from ...criteria import Difference
 from .._audit import (
     FOUR_FIFTHS,
@@ -25,13 +19,13 @@ from .._audit import (
     class_note,
     find_references,
     parts,
-    positive_class,
     row_counts,
     words,
 )
 from ._axes import LITERAL, axes_or_new
 
 _RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
+# Characters in a line of a group's name, and that line's height in the default font.
 _LABEL_WIDTH = 28
 _LINE_INCHES = 0.17
 # At 300 dots an inch, matplotlib can't save a figure much taller than this.
@@ -120,6 +114,7 @@ class GroupRatesDisplay:
         Returns
         -------
         display : GroupRatesDisplay
+            The display, with the plot drawn.
         """
         check_one_source(sensitive_columns, sensitive_features)
         if sensitive_features is None:
@@ -169,28 +164,22 @@ class GroupRatesDisplay:
         Returns
         -------
         display : GroupRatesDisplay
+            The display, with the plot drawn.
         """
         rates = _check_rates(rates, y_true is not None)
         if not 0 < confidence < 1:
             raise ValueError(f"confidence must be between 0 and 1, got {confidence}.")
         gap = Difference(list(rates), reference=reference)
-        encode = (
-            encode_labels
-            if gap.reads_labels or y_true is not None
-            else encode_decisions
-        )
-        labels = encode(y_true, y_pred, pos_label=pos_label)
-        n_rows = len(labels.true)
-        rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
+        labelled = gap.reads_labels or y_true is not None
+        rows = Predictions.read(y_true, y_pred, pos_label, sample_weight, labelled)
         if len(rows.positives) > 1:
             raise ValueError(
-                f"The plot shows one class, and there are {len(labels.classes)}. Set "
-                f"pos_label to one of {labels.classes.tolist()[:20]}."
+                f"The plot shows one class, and there are {len(rows.classes)}. Set "
+                f"pos_label to one of {rows.classes.tolist()[:20]}."
             )
-        if rows.positive_is_a_guess:
-            warn_of_guess(rows.classes)
-        attributes = Attributes(None, None, sensitive_features, n_rows=n_rows)
-        measured: Any = gap.measure(rows, attributes)
+        rows.warn_of_guess()
+        attributes = Attributes(None, None, sensitive_features, n_rows=len(rows.truth))
+        measured = gap.measure(rows, attributes)
         levels = measured.groups.levels
         return cls(
             rates=_long_table(
@@ -201,7 +190,7 @@ class GroupRatesDisplay:
             ),
             attribute_name=str(measured.groups.name),
             reference=levels.tolist()[find_references(measured).item()],
-            positive_class=positive_class(rows),
+            positive_class=rows.positive_class,
         ).plot(ax)
 
     @classmethod
@@ -229,8 +218,9 @@ class GroupRatesDisplay:
         Returns
         -------
         display : GroupRatesDisplay
+            The display, with the plot drawn.
         """
-        method = audit._method
+        method = audit._method  # noqa: SLF001
         if method.positive_class is None:
             raise ValueError(
                 "The plot shows one class, and the audit takes each in turn. Audit "
@@ -260,57 +250,30 @@ class GroupRatesDisplay:
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure that fits the groups, and return self."""
+        """Draw the plot.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; None makes a new figure that fits the groups.
+
+        Returns
+        -------
+        display : GroupRatesDisplay
+            This display, with `ax_` and `figure_` set.
+        """
         is_new, ax = ax is None, axes_or_new(ax)
         places, groups = pd.factorize(self.rates["group"])
         table = self.rates.assign(place=places)
-        by_rate = table.groupby("rate", sort=False)
-        offsets = np.linspace(-0.5, 0.5, by_rate.ngroups + 2)[1:-1]
-        handles = [
-            ax.errorbar(
-                rows["estimate"],
-                rows["place"] + offset,
-                xerr=[
-                    (rows["estimate"] - rows["lower"]).clip(lower=0),
-                    (rows["upper"] - rows["estimate"]).clip(lower=0),
-                ],
-                fmt=marker,
-                markersize=5,
-                capsize=2,
-                label=words(str(rate)),
-            )
-            for offset, marker, (rate, rows) in zip(
-                offsets, "osD^v" * by_rate.ngroups, by_rate, strict=False
-            )
-        ]
         is_reference = np.array([group == self.reference for group in groups.tolist()])
-        handles += _draw_reference(ax, table[is_reference[places]])
-        n_lines = self._label_groups(ax, groups, is_reference, table)
-        ends = table[["estimate", "lower", "upper"]].to_numpy(float)
-        ends = np.append(ends[np.isfinite(ends)], [0, 1])
-        ax.grid(axis="x", color="0.92")
-        margin = 0.02 * np.ptp(ends)
-        ax.set(xlabel="rate", xlim=(ends.min() - margin, ends.max() + margin))
-        positive = self.positive_class
-        legend = ax.legend(
-            handles=handles,
-            title=None if positive is None else class_note(positive),
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            borderaxespad=1.5,
-            ncols=2,
-            fontsize="small",
-            frameon=False,
+        handles = _draw_rates(ax, table) + _draw_reference(
+            ax, table[is_reference[places]]
         )
-        for text in *legend.get_texts(), legend.get_title():
-            text.set(**LITERAL)
+        n_lines = self._label_groups(ax, groups, is_reference, table)
+        _draw_scale(ax, table)
+        _draw_legend(ax, handles, self.positive_class)
         if is_new:
-            each = _LINE_INCHES * max(n_lines + 0.3, 1.8, 0.7 * by_rate.ngroups)
-            height = min(1.8 + each * len(groups), _MAX_INCHES)
-            width, least = ax.figure.get_size_inches()
-            if n_lines > 1 or height > least:
-                ax.figure.set_size_inches(max(width, 8), max(height, least))
-                ax.tick_params(axis="x", labeltop=height > 2 * least)
+            _fit_figure(ax, len(groups), table["rate"].nunique(), n_lines)
         self.ax_, self.figure_ = ax, ax.figure
         return self
 
@@ -376,3 +339,57 @@ def _draw_reference(ax: Any, rows: pd.DataFrame) -> list[Any]:
         ax.axvline(FOUR_FIFTHS * rate, color="0.3", ls="--", lw=1, label=label)
         for rate in selection[:1]
     ]
+
+
+def _draw_rates(ax: Any, table: pd.DataFrame) -> list[Any]:
+    """Draw each rate's estimates and intervals, a little apart from the others'."""
+    by_rate = table.groupby("rate", sort=False)
+    offsets = np.linspace(-0.5, 0.5, by_rate.ngroups + 2)[1:-1]
+    return [
+        ax.errorbar(
+            rows["estimate"],
+            rows["place"] + offset,
+            xerr=[
+                (rows["estimate"] - rows["lower"]).clip(lower=0),
+                (rows["upper"] - rows["estimate"]).clip(lower=0),
+            ],
+            fmt=marker,
+            markersize=5,
+            capsize=2,
+            label=words(str(rate)),
+        )
+        for offset, marker, (rate, rows) in zip(offsets, cycle("osD^v"), by_rate)
+    ]
+
+
+def _draw_scale(ax: Any, table: pd.DataFrame) -> None:
+    ends = table[["estimate", "lower", "upper"]].to_numpy(float)
+    ends = np.append(ends[np.isfinite(ends)], [0, 1])
+    ax.grid(axis="x", color="0.92")
+    margin = 0.02 * np.ptp(ends)
+    ax.set(xlabel="rate", xlim=(ends.min() - margin, ends.max() + margin))
+
+
+def _draw_legend(ax: Any, handles: list[Any], positive: Any) -> None:
+    legend = ax.legend(
+        handles=handles,
+        title=None if positive is None else class_note(positive),
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        borderaxespad=1.5,
+        ncols=2,
+        fontsize="small",
+        frameon=False,
+    )
+    for text in *legend.get_texts(), legend.get_title():
+        text.set(**LITERAL)
+
+
+def _fit_figure(ax: Any, n_groups: int, n_rates: int, n_lines: int) -> None:
+    """Enlarge the figure so that each group has room for its name and its rates."""
+    each = _LINE_INCHES * max(n_lines + 0.3, 1.8, 0.7 * n_rates)
+    height = min(1.8 + each * n_groups, _MAX_INCHES)
+    width, least = ax.figure.get_size_inches()
+    if n_lines > 1 or height > least:
+        ax.figure.set_size_inches(max(width, 8), max(height, least))
+        ax.tick_params(axis="x", labeltop=height > 2 * least)

@@ -66,77 +66,99 @@ def combine(parts: Sequence[Distances]) -> Distances:
     )
 
 
-def measure_distances(
-    X: Any,
-    given: Sequence[Any],
-    forms: Sequence[str],
-    *,
-    sensitive_columns: SensitiveColumns | None,
-    sensitive_features: Any,
-    method: str,
-    scale: str | None,
-    metric: str | Callable[..., float],
-    metric_params: Mapping[str, Any] | None,
-    target_type: str,
-    sample_size: int | None,
-    projection: str,
-    n_repeats: int,
-    n_neighbors: int,
-    random_state: Seed,
-    verbose: int,
-) -> tuple[str, dict[Any, Distances]]:
-    """Return the method that ran, and each attribute's distances.
+@dataclass(frozen=True)
+class DistanceSearch:
+    """The arguments of the same names in `hfm`, and the search that they ask for."""
 
-    `given` is `()`, `(y,)` or `(y_true, y_pred)`; `forms` holds "max", "avg" or both.
-    """
-    targets = read_targets(given, target_type, scale) if given else None
-    labelled = targets is not None and not targets.continuous
-    other_metric = read_metric(metric, metric_params, labelled)
-    if other_metric and method == "projection":
-        raise ValueError(
-            f"method='projection' approximates Euclidean distances, not {metric!r}. "
-            "Use method='sampled' for a quick estimate under any metric."
+    sensitive_columns: SensitiveColumns | None
+    sensitive_features: Any
+    method: str
+    scale: str | None
+    metric: str | Callable[..., float]
+    metric_params: Mapping[str, Any] | None
+    target_type: str
+    sample_size: int | None
+    projection: str
+    n_repeats: int
+    n_neighbors: int
+    random_state: Seed
+    verbose: int
+
+    def run(
+        self, X: Any, given: Sequence[Any], forms: Sequence[str]
+    ) -> tuple[str, dict[Any, Distances]]:
+        """Return the method that ran, and each attribute's distances.
+
+        `given` is `()`, `(y,)` or `(y_true, y_pred)`. `forms` has "max", "avg" or both.
+        """
+        targets = read_targets(given, self.target_type, self.scale) if given else None
+        metric = self._read_metric(
+            labelled=targets is not None and not targets.continuous
         )
-    X = as_table(X)
-    attributes = read_attributes(X, sensitive_columns, sensitive_features)
-    for attribute in attributes:
-        _check_discrete(attribute)
-    left_out = _left_out(X, sensitive_columns, attributes)
-    read = read_dense_points if other_metric else read_points
-    spaces, labels = _place_targets(read(X, left_out, scale), targets)
-    if not other_metric:
-        labels = _renumber(labels)
-    for attribute in attributes:
-        warn_of_copy(X, attribute, left_out)
+        attributes, spaces, labels = self._read_points(as_table(X), targets, metric)
+        method, numbers = self.method, []
+        if method != "projection":
+            numbers = [number_points(points) for points in spaces]
+        if method == "auto":
+            method = _choose_method(spaces[0], numbers[0], metric)
 
-    if method != "projection":
-        point_numbers = [number_points(points) for points in spaces]
-    if method == "auto":
-        method = _choose_method(spaces[0], point_numbers[0], other_metric)
-    distances = {}
-    generators = _generators(random_state, len(attributes))
-    for attribute, rng in zip(attributes, generators, strict=True):
-        progress = Progress(verbose, f"[HFM] {attribute.name}, {method}: ")
-        groups, parts = attribute.codes, []
-        if method == "projection":
-            length = label_coordinates(labels) + spaces[0].n_coordinates
-            for points in spaces:
-                # All labelings get the same vectors.
-                vectors = draw_vectors(length, n_repeats, projection, deepcopy(rng))
-                progress.start("vectors", n_repeats * (1 + (projection != "single")))
-                found = projected_distances(
-                    points, groups, labels, vectors, n_neighbors, progress
-                )
-                parts.append(Distances(*found, np.full((len(labels),) * 2, np.nan)))
-        else:
-            for points, numbers in zip(spaces, point_numbers, strict=True):
-                distinct = distinct_rows(points, numbers, groups, labels, other_metric)
+        distances = {}
+        generators = _generators(self.random_state, len(attributes))
+        for attribute, rng in zip(attributes, generators, strict=True):
+            progress = Progress(self.verbose, f"[HFM] {attribute.name}, {method}: ")
+            groups, parts = attribute.codes, []
+            for i, points in enumerate(spaces):
+                if method == "projection":
+                    parts.append(self._project(points, groups, labels, rng, progress))
+                    continue
+                distinct = distinct_rows(points, numbers[i], groups, labels, metric)
                 parts.append(
-                    _search(distinct, method, forms, sample_size, rng, progress)
+                    _search(distinct, method, forms, self.sample_size, rng, progress)
                 )
                 del distinct
-        distances[attribute.name] = _join_labelings(parts)
-    return method, distances
+            distances[attribute.name] = _join_labelings(parts)
+        return method, distances
+
+    def _read_metric(self, labelled: bool) -> OtherMetric | None:
+        metric = read_metric(self.metric, self.metric_params, labelled)
+        if metric and self.method == "projection":
+            raise ValueError(
+                "method='projection' approximates Euclidean distances, not "
+                f"{self.metric!r}. Use method='sampled' for a quick estimate under any "
+                "metric."
+            )
+        return metric
+
+    def _read_points(
+        self, X: Table, targets: Targets | None, metric: OtherMetric | None
+    ) -> tuple[list[Attribute], list[Points], Array]:
+        """Return the attributes, and what `_place_targets` does."""
+        attributes = read_attributes(X, self.sensitive_columns, self.sensitive_features)
+        for attribute in attributes:
+            _check_discrete(attribute)
+        left_out = _left_out(X, self.sensitive_columns, attributes)
+        read = read_dense_points if metric else read_points
+        spaces, labels = _place_targets(read(X, left_out, self.scale), targets)
+        for attribute in attributes:
+            warn_of_copy(X, attribute, left_out)
+        return attributes, spaces, labels if metric else _renumber(labels)
+
+    def _project(
+        self,
+        points: Points,
+        groups: Array,
+        labels: Array,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Distances:
+        length = label_coordinates(labels) + points.n_coordinates
+        # All labelings get the same vectors.
+        vectors = draw_vectors(length, self.n_repeats, self.projection, deepcopy(rng))
+        progress.start("vectors", self.n_repeats * (1 + (self.projection != "single")))
+        found = projected_distances(
+            points, groups, labels, vectors, self.n_neighbors, progress
+        )
+        return Distances(*found, np.full((len(labels),) * 2, np.nan))
 
 
 def _left_out(

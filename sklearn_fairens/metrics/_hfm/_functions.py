@@ -13,7 +13,7 @@ from ..._utils import (
     user_facing,
     validate_params,
 )
-from ._distances import combine, measure_distances
+from ._distances import DistanceSearch, combine
 from ._neighbors import METRIC_NAMES
 from ._results import (
     HFMResult,
@@ -25,7 +25,7 @@ from ._results import (
     warn_of_zero,
 )
 
-validate_options = validate_params(
+_validate_options = validate_params(
     {
         "method": [StrOptions({"auto", "exact", "sampled", "projection"})],
         "scale": [StrOptions({"minmax"}), None],
@@ -44,7 +44,7 @@ validate_options = validate_params(
 
 
 @user_facing
-@validate_options
+@_validate_options
 def hfm(
     X: Any,
     y_true: Any,
@@ -161,10 +161,7 @@ def hfm(
     >>> result.ratio, round(result.max, 3), result.method
     (0.25, 0.223, 'exact')
     """
-    method, distances = measure_distances(
-        X,
-        (y_true, y_pred),
-        ("max", "avg"),
+    search = DistanceSearch(
         sensitive_columns=sensitive_columns,
         sensitive_features=sensitive_features,
         method=method,
@@ -179,6 +176,7 @@ def hfm(
         random_state=random_state,
         verbose=verbose,
     )
+    method, distances = search.run(X, (y_true, y_pred), ("max", "avg"))
     per_attribute = {}
     for name, part in distances.items():
         warn_of_zero(part.max, f"the attribute {name!r}")
@@ -187,7 +185,7 @@ def hfm(
 
 
 @user_facing
-@validate_options
+@_validate_options
 def set_distance(
     X: Any,
     y: Any = None,
@@ -230,10 +228,12 @@ def set_distance(
         default only X counts.
     sensitive_columns, sensitive_features : default=None
         The attributes, as in :func:`hfm`.
+    method : {"auto", "exact", "sampled", "projection"}, default="auto"
+        How to find the distances, as in :func:`hfm`.
     scale, metric, metric_params, target_type
         What a distance is, as in :func:`hfm`.
-    method, sample_size, projection, n_repeats, n_neighbors
-        How to find the distances, as in :func:`hfm`.
+    sample_size, projection, n_repeats, n_neighbors
+        The options of the two approximate methods, as in :func:`hfm`.
     random_state, verbose
         As in :func:`hfm`.
 
@@ -256,10 +256,7 @@ def set_distance(
     >>> result.max, result.avg
     (3.0, 1.0)
     """
-    method, distances = measure_distances(
-        X,
-        () if y is None else (y,),
-        ("max", "avg"),
+    search = DistanceSearch(
         sensitive_columns=sensitive_columns,
         sensitive_features=sensitive_features,
         method=method,
@@ -274,6 +271,7 @@ def set_distance(
         random_state=random_state,
         verbose=verbose,
     )
+    method, distances = search.run(X, () if y is None else (y,), ("max", "avg"))
     per_attribute = {
         name: set_distance_result(part, method, {}) for name, part in distances.items()
     }
@@ -281,7 +279,7 @@ def set_distance(
 
 
 @user_facing
-@validate_options
+@_validate_options
 def hfm_form(
     form: str,
     X: Any,
@@ -304,10 +302,7 @@ def hfm_form(
 ) -> float:
     """Return the field `form` of what `hfm` returns for the same arguments."""
     needed = "avg" if form == "avg" else "max"
-    _, by_attribute = measure_distances(
-        X,
-        (y_true, y_pred),
-        (needed,),
+    search = DistanceSearch(
         sensitive_columns=sensitive_columns,
         sensitive_features=sensitive_features,
         method=method,
@@ -322,6 +317,7 @@ def hfm_form(
         random_state=random_state,
         verbose=verbose,
     )
+    _, by_attribute = search.run(X, (y_true, y_pred), (needed,))
     distances = getattr(combine(list(by_attribute.values())), needed)
     # A model distance of 0 gives a ratio of -1, which is finite.
     if form != "ratio" or distances[0] == 0:

@@ -8,14 +8,17 @@ import pandas as pd
 from scipy import sparse
 from sklearn import get_config
 
-from ..._sensitive import Attribute, column_names, get_column, is_text, take_rows
+from ..._sensitive import Attribute, column_labels, get_column, is_text, take_rows
 from ..._utils import Array, Table, warn
 from ...exceptions import SensitiveAttributeWarning
 from ._neighbors import Points, rows_per_block, slices
 
 # The squares of larger differences could overflow.
 MAX_RANGE = 1e150
+# A float holds every integer up to this.
 _MAX_EXACT_INTEGER = 2**53
+# Rows copied at once, at least: each column of a block costs a call.
+_MIN_COPIED_ROWS = 1024
 # Nearly every column is ruled out by its first rows, at no cost on a large X.
 _HEAD = slice(1000)
 
@@ -30,7 +33,7 @@ def read_points(X: Table, left_out: Collection[int], scale: str | None) -> Point
     if sparse.issparse(X):
         return _read_sparse(X, left_out, scale)
 
-    labels = column_names(X) or range(X.shape[1])
+    labels = column_labels(X)
     names, numeric, text = [], [], []
     for position, name in enumerate(labels):
         if position in left_out:
@@ -121,7 +124,7 @@ def _stack(columns: list[Array], n_rows: int) -> Array:
     """Copy columns into rows of the smallest dtype that holds them all."""
     dtype = np.result_type(np.uint8, *{column.dtype for column in columns})
     table = np.empty((n_rows, len(columns)), dtype=dtype)
-    for block in slices(n_rows, max(rows_per_block(len(columns)), 1024)):
+    for block in slices(n_rows, max(rows_per_block(len(columns)), _MIN_COPIED_ROWS)):
         for position, column in enumerate(columns):
             table[block, position] = column[block]
     return table
@@ -191,7 +194,7 @@ def warn_of_copy(X: Table, attribute: Attribute, left_out: set[int]) -> None:
     """Warn of a column of a dense X that differs between the groups and not within."""
     if attribute.positions or sparse.issparse(X):
         return
-    for position, name in enumerate(column_names(X) or range(X.shape[1])):
+    for position, name in enumerate(column_labels(X)):
         column = get_column(X, position)
         if (
             position not in left_out

@@ -138,10 +138,8 @@ class Moves:
         """
         own, shape = slice(done, ends[-1]), (len(counts), len(ends), counts.shape[-1])
         first_end = np.repeat(np.arange(len(ends)), np.diff(ends, prepend=done))
-        slots, size = (
-            (self.blocks[own] * shape[1] + first_end) * shape[2],
-            np.prod(shape),
-        )
+        slots = (self.blocks[own] * shape[1] + first_end) * shape[2]
+        size = np.prod(shape)
         added = [
             np.bincount(slots + self.after[own], weights, size)
             - np.bincount(slots + self.before[own], weights, size)

@@ -7,13 +7,14 @@ inside any limit that is still missed. Exact searches along lines take the last 
 
 import numpy as np
 
-from ..._selection import Goal, Objective
+from ..._selection import RULE_SHARE, Goal, Objective, aim_inside
 from ..._utils import Array
 from ._line import best_on_line
 from ._rules import CandidateRule, RuleSet, best_of
 from ._smooth_problem import LeastShare, SmoothProblem, is_at_reach
 from ._soft_counts import SoftCounts, temperature_for
 
+# Each rate has a price, and SLSQP's time grows with the cube of their number.
 MAX_RATES = 600
 # At first as many rows are split as get an unusual decision, but at most a third of
 # all. At last a third of that: with fewer, the prices find the rows' luck, and new rows
@@ -127,18 +128,17 @@ def _directions(rules: RuleSet, at: CandidateRule) -> Array:
 def _further_inside(
     aims: dict[Objective, float], goal: Goal, missed: CandidateRule
 ) -> dict[Objective, float]:
-    """Tighten each aim by half its miss, up to half the room within its limit."""
+    """Tighten each aim by half its miss."""
     reached = dict(
         zip(goal.objectives, missed.result.evaluations.unfairness, strict=True)
     )
     tighter = {}
     for objective, aim in aims.items():
         allowed = goal.max_unfairness[objective]
-        max_margin = missed.result.measurements[objective].max_margin(allowed)
         # A quota from both sides has no inside.
-        max_margin *= objective not in missed.result.selection.tolerances
+        share = 0 if objective in missed.result.selection.tolerances else RULE_SHARE
         miss = max(reached[objective] - allowed, 0)
-        tighter[objective] = max(aim - miss / 2, allowed - max_margin / 2)
+        tighter[objective] = aim_inside(objective, allowed, share, aim - miss / 2)
     return tighter
 
 

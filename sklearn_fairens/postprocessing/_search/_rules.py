@@ -11,8 +11,8 @@ from ..._measurement import RateMeasurement, one_against_rest
 from ..._selection import Evaluations, Goal, Objective, Result, SelectionSet, unit_costs
 from ..._utils import Array, ranked_rows, rounded
 
-# F1's own cut-off settles within a few rounds.
-_LOSS_ROUNDS = 12
+# F1's own cut-off settles within a few rounds, to this share of a mistake's cost.
+_LOSS_ROUNDS, _SETTLED = 12, 1e-3
 
 
 def cheapest_class(costs: Array) -> Array:
@@ -137,7 +137,7 @@ class RuleSet:
         rule = self.loss_rule(self.selection.rows.truth)
         for _ in range(_LOSS_ROUNDS):
             before, rule = rule, self.loss_rule(cheapest_class(self.costs(rule)))
-            if np.allclose(rule, before, 0, 1e-3):
+            if np.allclose(rule, before, 0, _SETTLED):
                 break
         return self.evaluate(rule)
 
@@ -238,14 +238,13 @@ class RuleSet:
     def outcomes(self, counts: Array) -> tuple[Array, dict[Objective, Array]]:
         """Add counts (block, rule, true, decision) up, for the loss and each limit."""
         confusion = counts[:, :, -self.n_classes :].sum(axis=0)
-        counts, positives = (
-            counts[:, :, : self.n_classes],
-            self.selection.rows.positives,
-        )
+        counts = counts[:, :, : self.n_classes]
         flat, outcomes = counts.reshape(len(counts), -1), {}
         for objective, adder in zip(self.measurements, self._adders, strict=True):
             by_cell = (adder @ flat).reshape(-1, *counts.shape[1:]).swapaxes(0, 1)
-            outcomes[objective] = one_against_rest(by_cell, positives)
+            outcomes[objective] = one_against_rest(
+                by_cell, self.selection.rows.positives
+            )
         return confusion, outcomes
 
     def evaluate_counts(self, counts: Array) -> Evaluations:

@@ -37,13 +37,15 @@ _PENALTY = 100
 _LEAST_ANSWER = 0.01
 # For derivatives of the loss and the rates, which are smooth functions of the counts.
 _STEP = 1e-5
+# The solver stops short of a bound, so this share of the reach counts as at it.
+_NEAR_REACH = 0.9
 
 _Result = TypeVar("_Result")
 
 
 def is_at_reach(prices: Array) -> bool:
     """Tell whether a solution may have been cut short by how far prices can move."""
-    return bool((np.abs(prices) > 0.9 * _REACH).any())
+    return bool((np.abs(prices) > _NEAR_REACH * _REACH).any())
 
 
 class LeastShare(NamedTuple):

@@ -25,6 +25,8 @@ _LEAST_SHARE = 0.005
 # A combination of prices with less than this share of the strongest's effect repeats
 # the others, as all groups' prices together repeat that of the class.
 _LEAST_EFFECT = 1e-9
+# Stretches of the sorted rows, finest near a tie, that stand for them all.
+_STRETCHES = 100
 # Temperatures come in steps of about a fifth, down to where costs count as tied.
 _TEMPERATURES = np.geomspace(1e3, 1e-9, 150)
 
@@ -157,7 +159,7 @@ def temperature_for(costs: Array, n_near: float) -> float:
 
     A fixed one would blur a rare class's few high scores into the mass of low ones.
     """
-    ends = np.unique(np.geomspace(1, len(costs), 100).astype(int))
+    ends = np.unique(np.geomspace(1, len(costs), _STRETCHES).astype(int))
     sizes = np.diff(ends, prepend=0)
     # Each stretch of the sorted rows counts as its middle one.
     middles = np.sort(_margins(costs))[ends - 1 - sizes // 2]

@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn_fairens.metrics import hfm, set_distance
 from sklearn_fairens.metrics._hfm._functions import hfm_max, hfm_ratio
 from sklearn_fairens.metrics._hfm._neighbors import _distinct_rows, _exact
-from sklearn_fairens.metrics._hfm._neighbors._screen import Screen
+from sklearn_fairens.metrics._hfm._neighbors._tiles import Screen
 from sklearn_fairens.metrics._hfm._reading import read_points
 from tests.metrics.hfm.oracles import (
     DISTANCES,

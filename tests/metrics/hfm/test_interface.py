@@ -16,7 +16,7 @@ from sklearn import config_context
 from sklearn_fairens.metrics import hfm, set_distance
 from sklearn_fairens.metrics._hfm import _distances
 from sklearn_fairens.metrics._hfm._functions import hfm_avg, hfm_max, hfm_ratio
-from sklearn_fairens.metrics._hfm._neighbors._screen import Screen
+from sklearn_fairens.metrics._hfm._neighbors._tiles import Screen
 from tests.metrics.hfm.oracles import distances_of, random_labels
 
 METHODS = {

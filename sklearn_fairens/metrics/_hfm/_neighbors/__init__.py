@@ -1,4 +1,7 @@
-"""Searches for each row's nearest neighbor in another group."""
+"""Searches among `Points` for each row's nearest neighbour in another group.
+
+`distinct_rows` prepares one. The others are exact, sampled or by projection.
+"""
 
 from ._distinct_rows import DistinctRows, distinct_rows, number_points
 from ._exact import exact_averages

@@ -1,4 +1,4 @@
-"""The distinct rows for one attribute, and the nearest neighbours found so far."""
+"""Merge equal rows, and keep the nearest neighbours that are found for them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ from ._points import Points
 class DistinctRows:
     """The distinct combinations of point, group and labels, sorted by labels.
 
-    Case j stands for row `rows[j]` of the points and its copies; row i is case
-    `of_row[i]`. `labels` and `nearest` have one row for each labeling.
+    Entry j stands for row `rows[j]` of the points and its copies, and point i is
+    entry `of_row[i]`. `labels` and `nearest` have the shape (labeling, entry).
 
-    `nearest` is the squared distance to the nearest case of another group that was
+    `nearest` is the squared distance to the nearest entry of another group that was
     found so far. Searches lower it in place. It is always the exact distance to
-    some such case, or infinite, so it is never too low. `metric` is None for the
+    some such entry, or infinite, so it is never too low. `metric` is None for the
     Euclidean one.
     """
 
@@ -36,11 +36,11 @@ class DistinctRows:
         return len(self.rows)
 
     def farther_than(self, enough: Array) -> Array:
-        """Return the mask of cases with no neighbour within `enough` in a labeling."""
+        """Return the mask of rows with no neighbour within `enough` in a labeling."""
         return np.logical_or.reduce(self.nearest > enough[:, None])
 
     def unmatched(self) -> Array:
-        """Return the mask of cases whose distance is not known to be 0."""
+        """Return the mask of rows whose distance is not known to be 0."""
         return self.farther_than(np.zeros(len(self.labels)))
 
     def measure(self, labeling: int, queries: Array, candidates: Array) -> None:
@@ -53,7 +53,7 @@ class DistinctRows:
         np.minimum.at(self.nearest[labeling], queries, squares)
 
     def opposing_sides(self) -> Iterator[tuple[Array, Array]]:
-        """Yield pairs of sets in which any two cases of different groups meet once."""
+        """Yield pairs of sets in which any two rows of different groups meet once."""
         pending = [(np.arange(len(self)), 0, int(self.groups.max()) + 1)]
         while pending:
             members, low, high = pending.pop()

@@ -19,7 +19,7 @@ def search(
     both_ways: bool = False,
     advance: Callable[[int], None] = lambda n_pairs: None,
 ) -> None:
-    """Lower each query's `cases.nearest` to its distance from the candidates.
+    """Lower each query's `rows.nearest` to its distance from the candidates.
 
     A query may be left as soon as it has a neighbour within `enough`, a squared
     distance for each labeling. `both_ways` serves the candidates too. `advance` is
@@ -50,7 +50,7 @@ def settle(
     stage: str,
     enough: Array | None = None,
 ) -> None:
-    """Search all other groups for the cases in the mask `wanted`."""
+    """Search all other groups for the rows in the mask `wanted`."""
     jobs = []
     for first, second in distinct.opposing_sides():
         of_first, of_second = first[wanted[first]], second[wanted[second]]
@@ -72,7 +72,7 @@ def settle(
 
 
 def exact_averages(distinct: DistinctRows, progress: Progress) -> Array:
-    """Settle every case, and return the average distance in each labeling."""
+    """Settle every row, and return the average distance in each labeling."""
     settle(distinct, distinct.unmatched(), progress, "all neighbours")
     return np.array([np.sqrt(row)[distinct.of_row].mean() for row in distinct.nearest])
 
@@ -80,7 +80,7 @@ def exact_averages(distinct: DistinctRows, progress: Progress) -> Array:
 def search_any_metric(
     distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
 ) -> None:
-    """Lower `cases.nearest` of the queries; see `search` for the arguments."""
+    """Lower `rows.nearest` of the queries; see `search` for the arguments."""
     assert distinct.metric is not None
     binary = distinct.labels.max() <= 1
     for labeling, labels in enumerate(distinct.labels):

@@ -7,9 +7,13 @@ from ._distinct_rows import DistinctRows
 from ._exact import settle
 from ._nearby import search_nearby
 
+# Rows that are settled at first. A few far ones usually rule out most of the others.
 _FIRST_BATCH = 32
-# One search of nearby rows costs about as much as settling this many cases.
+# One search of nearby rows costs about as much as settling this many rows.
 _NEARBY_COST = 1024
+# Such searches go on while each leaves less than this share. After that the batches
+# grow, by this factor, so that there are few rounds.
+_HELPFUL, _BATCH_GROWTH = 0.8, 8
 
 
 def largest_distances(
@@ -17,8 +21,8 @@ def largest_distances(
 ) -> Array:
     """Return the largest distance to the other groups in each labeling.
 
-    A case with a neighbour within the largest distance proven so far can't be the
-    farthest. So the cases that seem farthest are settled first, which rules out
+    A row with a neighbour within the largest distance proven so far can't be the
+    farthest. So the rows that seem farthest are settled first, which rules out
     most others if `search_nearby` has run. Chance affects only the time.
     """
     proven = np.zeros(len(distinct.labels))
@@ -31,9 +35,9 @@ def largest_distances(
         n_left = np.count_nonzero(distinct.farther_than(proven))
         if nearby_helps and n_left > _NEARBY_COST:
             search_nearby(distinct, rng, progress, proven)
-            nearby_helps = bool(distinct.farther_than(proven).sum() < 0.8 * n_left)
+            nearby_helps = bool(distinct.farther_than(proven).sum() < _HELPFUL * n_left)
         else:
-            batch *= 8
+            batch *= _BATCH_GROWTH
     return np.sqrt(proven)
 
 

@@ -35,10 +35,8 @@ class OtherMetric:
         """Return each query's distance to the nearest candidate."""
         self._check_shapes(queries.shape[1])
         if self.metric in _ON_BOOLEANS:
-            queries, candidates = (
-                self._as_booleans(queries),
-                self._as_booleans(candidates),
-            )
+            queries = self._as_booleans(queries)
+            candidates = self._as_booleans(candidates)
         params = dict(self.params)
         power = 2 if callable(self.metric) else params.pop("p", 2)
         # Trees are sure only for norms: "dice", say, breaks the triangle inequality.

@@ -1,4 +1,4 @@
-"""Give every case a close neighbour in linear time, by searching only near it."""
+"""Give every row a close neighbour in linear time, by searching only near it."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,12 @@ from ...._utils import Array, Progress
 from ._distinct_rows import DistinctRows
 from ._exact import search
 
+# Rows of a group in a leaf: enough for a matrix product to be worth its call.
 _LEAF_SIZE = 256
+# Normal draws to this odd power have a few entries that outweigh the rest.
+_LEANING = 5
+# A cut that leaves less than this share of the other set on one side is lopsided.
+_LEAST_PART = 0.25
 
 
 def search_nearby(
@@ -17,12 +22,12 @@ def search_nearby(
     progress: Progress,
     enough: Array | None = None,
 ) -> None:
-    """Search within the leaves of a random tree, for the cases beyond `enough`."""
+    """Search within the leaves of a random tree, for the rows beyond `enough`."""
     enough = np.zeros(len(distinct.labels)) if enough is None else enough
     sides = list(distinct.opposing_sides())
     progress.start("nearby rows", sum(len(a) + len(b) for a, b in sides))
     wanted = distinct.farther_than(enough)
-    # Each leaf has a fixed cost, so with fewer cases to serve, make leaves larger.
+    # Each leaf has a fixed cost, so with fewer rows to serve, make leaves larger.
     leaf_size = max(
         _LEAF_SIZE, _LEAF_SIZE * len(distinct) // (4 * int(wanted.sum()) + 1)
     )
@@ -44,7 +49,7 @@ def search_nearby(
 
 def _draw_vectors(count: int, length: int, rng: np.random.Generator) -> Array:
     """Return vectors that lean on few coordinates, to cut between discrete values."""
-    vectors = rng.standard_normal((count, length)) ** 5
+    vectors = rng.standard_normal((count, length)) ** _LEANING
     return vectors / np.abs(vectors).max(axis=1, keepdims=True, initial=1)
 
 
@@ -58,7 +63,7 @@ def _leaves(
     own, other = heights[0].take(smaller), heights[0].take(larger)
     low_own = _lower_half(own)
     low_other = other <= own.compress(low_own).max()
-    if not 0.25 < np.count_nonzero(low_other) / len(other) < 0.75:
+    if not _LEAST_PART < np.count_nonzero(low_other) / len(other) < 1 - _LEAST_PART:
         # The groups lie apart here, so pair their corresponding halves.
         low_other = _lower_half(other)
     for own, other in (low_own, low_other), (~low_own, ~low_other):

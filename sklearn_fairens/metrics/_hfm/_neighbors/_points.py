@@ -1,4 +1,4 @@
-"""The rows of X as points, and the exact distance between two of them."""
+"""The rows of X as points, the exact distance between two, and blocks of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from ...._utils import Array
 _MAX_DUMMIES = 32
 # A sparse column that is fuller than this is multiplied faster as a dense one.
 _MIN_DENSITY = 0.02
+# At most so many are, or a block of rows would get too wide.
 _MAX_DENSIFIED = 512
 # Larger blocks are no faster, because they leave the processor's cache.
 _MAX_BYTES = 2**26
@@ -22,6 +23,7 @@ _MAX_BYTES = 2**26
 _BYTES_PER_VALUE = 128
 # A pair costs the most when it passes the screen and is listed for a recheck.
 _BYTES_PER_PAIR = 128
+# Longer blocks are no faster, even of narrow rows.
 _MAX_ROWS = 4096
 
 

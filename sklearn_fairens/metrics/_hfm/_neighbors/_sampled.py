@@ -7,9 +7,14 @@ from ._distinct_rows import DistinctRows
 from ._exact import exact_averages, settle
 from ._nearby import search_nearby
 
+# A small sample shows the spread, and so how large the real one must be.
 _PILOT_SIZE = 256
+# That one has enough rows for its standard error to hold, and few enough to be quick.
 _MIN_SIZE, _MAX_SIZE = 2048, 65_536
+# This moves HFM, a logarithm, by about as much: its third decimal.
 _TARGET_RELATIVE_ERROR = 0.005
+# Bounds that keep this share of their size are not worth another search.
+_NO_TIGHTER = 0.95
 
 
 def sampled_averages(
@@ -20,7 +25,7 @@ def sampled_averages(
 ) -> tuple[Array, Array]:
     """Return unbiased averages, one for each labeling, and their covariance.
 
-    `search_nearby` must have run, so that each case has an upper bound. The sample
+    `search_nearby` must have run, so that each row has an upper bound. The sample
     only has to tell by how much those are too high. All labelings share it, so that
     much of its noise cancels in their ratio.
     """
@@ -49,7 +54,7 @@ def _plan_size(
         positive = averages > 0
         errors = np.sqrt(covariance.diagonal()[positive]) / averages[positive]
         needed = _PILOT_SIZE * (errors.max(initial=0) / _TARGET_RELATIVE_ERROR) ** 2
-        if needed <= 2 * _MIN_SIZE or (bounds >= 0.95 * before).all():
+        if needed <= 2 * _MIN_SIZE or (bounds >= _NO_TIGHTER * before).all():
             return int(np.clip(needed, _MIN_SIZE, _MAX_SIZE))
         before = bounds
         search_nearby(distinct, rng, progress)

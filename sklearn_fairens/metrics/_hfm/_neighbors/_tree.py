@@ -7,8 +7,11 @@ from ...._utils import Array
 from ._distinct_rows import DistinctRows
 from ._points import Points
 
+# A k-d tree prunes little in more dimensions, and is not worth building for fewer rows.
 _MAX_COORDINATES = 8
 _MIN_ROWS = 2048
+# Large leaves are quick to build, and a tree here serves one batch of queries.
+_LEAF_SIZE = 32
 
 
 def suits_tree(points: Points, n_queries: int, n_candidates: int) -> bool:
@@ -24,7 +27,7 @@ def suits_tree(points: Points, n_queries: int, n_candidates: int) -> bool:
 def search_tree(
     distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
 ) -> None:
-    """Lower `cases.nearest` of the queries; see `search` for the arguments."""
+    """Lower `rows.nearest` of the queries; see `search` for the arguments."""
     for labeling, labels in enumerate(distinct.labels):
         nearest = distinct.nearest[labeling]
         left = queries[nearest[queries] > enough[labeling]]
@@ -42,7 +45,7 @@ def _query(
 ) -> None:
     if len(queries) and len(candidates):
         tree = KDTree(
-            _coordinates(distinct, candidates), leafsize=32, balanced_tree=False
+            _coordinates(distinct, candidates), leafsize=_LEAF_SIZE, balanced_tree=False
         )
         for block in distinct.points.blocks(len(queries)):
             _, found = tree.query(_coordinates(distinct, queries[block]))
