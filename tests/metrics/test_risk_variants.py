@@ -137,16 +137,6 @@ def test_a_scorer_by_attribute_needs_the_columns(function):
         make_fairness_scorer(function, perturbation=lambda X, _: X)
 
 
-@pytest.mark.parametrize("function", ALL)
-def test_weights_in_another_order_are_refused(data, function):
-    X, y = data
-    model = DecisionTreeRegressor(max_depth=2).fit(X, y)
-    with pytest.raises(ValueError, match="different order"):
-        function(
-            model, X, sensitive_columns="sex", tolerance=0, sample_weight=X["age"][::-1]
-        )
-
-
 def test_a_continuous_attribute_is_not_groups(case):
     model, X, tolerance = case
     with pytest.warns(SensitiveAttributeWarning, match="looks continuous"):

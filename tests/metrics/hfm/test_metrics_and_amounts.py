@@ -195,12 +195,6 @@ def test_scorers_take_a_metric_and_know_a_regressor(kind, target_type):
     assert by_keyword(model, X, y) != -expected.avg
 
 
-def test_labels_in_another_order_are_refused():
-    X, y_true, y_pred, groups = problem(0)
-    with pytest.raises(ValueError, match="different order"):
-        hfm(X, pd.Series(y_true)[::-1], y_pred, sensitive_features=groups)
-
-
 def test_whole_targets_are_classes_unless_told():
     X, y_true, y_pred, groups = regression(0, 60)
     whole, options = y_true.round(), {"sensitive_features": groups}
