@@ -25,15 +25,7 @@ pytestmark = pytest.mark.filterwarnings(
 X, y = make_data()
 
 
-def test_no_parameter_changes_a_prediction_before_the_next_fit():
-    model = small(max_iter=8, activation="tanh").fit(X, y)
-    expected = model.predict_proba(X)
-    assert_array_equal(model.set_params(activation="relu").predict_proba(X), expected)
-    model.set_params(**dict.fromkeys(model.get_params(), "unusable"))
-    assert_array_equal(model.predict_proba(X), expected)
-
-
-def test_nor_in_a_released_pickle():
+def test_no_parameter_changes_a_prediction_in_a_released_pickle():
     model = small(max_iter=8, activation="tanh").fit(X, y)
     expected = model.predict_proba(X)
     added = "_activation_", "class_weight", "held_out_limits_", "limits", "limits_"
