@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from dataclasses import is_dataclass
+from functools import cache
 from numbers import Real
 
 import joblib
@@ -200,9 +201,15 @@ def output(model, rows=X):
     )
 
 
+@cache
+def fitted(kind):
+    """Return the plain fit that others are compared with. No test may change it."""
+    return make(kind).fit(X, y)
+
+
 @each("kind", KINDS)
 def test_an_estimator_gives_one_result_for_every_container(kind):
-    expected = output(make(kind).fit(X, y))
+    expected = output(fitted(kind))
     for container in CONTAINERS:
         rows = convert(X, container)
         model = make(kind).fit(rows, convert(y, container))
@@ -224,7 +231,7 @@ def test_no_parameter_changes_a_prediction_before_the_next_fit(kind):
 )
 def test_the_users_labels_come_back(kind, labels):
     labels = np.array(labels)
-    expected = labels[make(kind).fit(X, y).predict(X)]
+    expected = labels[fitted(kind).predict(X)]
     assert_array_equal(make(kind).fit(X, labels[y]).predict(X), expected, strict=True)
 
 
@@ -271,7 +278,7 @@ def test_groups_reach_the_splitter(kind, routing):
 
 @each("kind", [kind for kind in KINDS if "n_jobs" in parameters(kind)])
 def test_every_backend_gives_the_sequential_result(kind):
-    expected = output(make(kind).fit(X, y))
+    expected = output(fitted(kind))
     backends = [{"backend": name} for name in ("threading", "loky", "multiprocessing")]
     for config in *backends, {"prefer": "processes"}, {"require": "sharedmem"}:
         with joblib.parallel_config(**config):

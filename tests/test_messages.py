@@ -1,6 +1,8 @@
 """An error begins with its cause, in the user's terms, and then gives a cure."""
 
 import re
+from copy import deepcopy
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -121,13 +123,19 @@ FAULTS = {
 }
 
 
-@each("kind", CLASSIFIERS)
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_column_that_a_learner_refuses_is_named(kind, fault):
+@cache
+def with_strict_learners(kind):
     model = make(kind)
     if "max_estimators" in parameters(kind):
         model.set_params(estimator=[LINEAR] * 2)
-    for call in model.fit(X, y).predict, lambda rows: model.fit(rows, y):
+    return model.fit(X, y)
+
+
+@each("kind", CLASSIFIERS)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_column_that_a_learner_refuses_is_named(kind, fault):
+    model = with_strict_learners(kind)
+    for call in model.predict, lambda rows: deepcopy(model).fit(rows, y):
         with pytest.raises(ValueError, match="^Column 'x0' of X"):
             call(FAULTS[fault])
 

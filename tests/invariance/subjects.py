@@ -133,8 +133,11 @@ class Estimator:
         )
 
     def run(self, data):
+        return self.judge(self.fit(data), data)
+
+    def judge(self, model, data):
         """Return decisions on new rows, their rate and accuracy, and fit's figures."""
-        model, (X, y) = self.fit(data), data.new_rows()
+        X, y = data.new_rows()
         if not hasattr(model, "predict"):
             return np.asarray(model.transform(X)["proxy"]), []
         figures = [getattr(model, name) for name in FIGURES if hasattr(model, name)]

@@ -67,7 +67,14 @@ def close_figures():
 
 
 @cache
+def plain_fit(subject):
+    return subject.fit(PLAIN)
+
+
+@cache
 def expected(subject, weighted=False):
+    if subject in ESTIMATORS and not weighted:
+        return subject.judge(plain_fit(subject), PLAIN)
     return subject.run(WEIGHTED if weighted else PLAIN)
 
 
@@ -221,7 +228,8 @@ def test_one_row_at_a_time_from_a_csv_file(subject):
     ):
         data = with_text(data)
         data = replace(data, X=data.X.assign(sex=spelt(data.X["sex"], ["1", "2"])))
-    model, X = subject.fit(data), data.new_rows()[0][:8]
+    model = plain_fit(subject) if data is PLAIN else subject.fit(data)
+    X = data.new_rows()[0][:8]
 
     def result(rows):
         if hasattr(model, "transform"):
@@ -233,22 +241,23 @@ def test_one_row_at_a_time_from_a_csv_file(subject):
     assert_allclose(np.concatenate(alone), result(X), atol=1e-9)
 
 
+FROM_CSV = replace(PLAIN, X=through_csv(PLAIN.X))
+
+
 @each(MEASURES)
 def test_a_measure_of_rows_from_a_csv_file(subject):
-    result = subject.run(replace(PLAIN, X=through_csv(PLAIN.X)))
-    assert_same(result, expected(subject), ROUNDING)
+    assert_same(subject.run(FROM_CSV), expected(subject), ROUNDING)
 
 
 @each(SUBJECTS)
 @pytest.mark.parametrize("frames", sized(["pandas"], ["pandas", "polars"]))
 def test_the_output_that_transformers_are_set_to(subject, frames):
     data, plain = PLAIN, expected(subject)
-    if getattr(subject, "learners", "") == "default":
-        data = (
-            GROUPS["text"]
-            if "estimator" in subject.kind._parameter_constraints
-            else data
-        )
+    if (
+        getattr(subject, "learners", "") == "default"
+        and "estimator" in subject.kind._parameter_constraints
+    ):
+        data = GROUPS["text"]
         plain = subject.run(data)
     with (
         config_context(transform_output=frames),
