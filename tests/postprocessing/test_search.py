@@ -113,7 +113,10 @@ def test_group_cut_offs_for_other_rates_and_weights(limits, pos_label):
         return np.average(said != y, weights=weights)
 
     every = itertools.product(range(len(bands) + 2), repeat=cells.max() + 1)
-    best = min(error((X["score"] >= np.take(c, cells)).to_numpy(int)) for c in every)
+    rules = [(X["score"] >= np.take(c, cells)).to_numpy(int) for c in every]
+    # In this order, the first rule within the limits is the best.
+    rules.sort(key=lambda said: np.average(said != y, weights=weights))
+    best = next(filter(np.isfinite, map(error, rules)))
     options = {"use_attribute": True, "pos_label": pos_label}
     model = rule(*limits, sensitive_columns=["sex", "dept"], **options)
     assert error(model.fit(X, y, weights).predict(X)) == pytest.approx(best)
