@@ -274,15 +274,16 @@ def test_several_classes():
 def test_limits_in_the_language(train, population, limits):
     fair = model(None).set_params(limits=limits).fit(*train)
     X, y = population
+    said = fair.predict(X)
     for limit, estimate in zip(limits, fair.limits_["estimate"], strict=True):
         value = limit.criterion(
             y,
-            fair.predict(X),
+            said,
             sensitive_features=X[["sex", "race"][: 1 + ("race" in repr(limit))]],
         )
         assert value == pytest.approx(estimate, abs=0.04)
     assert fair.limits_["met"].all()
-    assert fair.score(X, y) > 0.72
+    assert np.mean(said == y) > 0.72
 
 
 @pytest.mark.filterwarnings("ignore:max_unfairness is not set")

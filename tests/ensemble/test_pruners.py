@@ -177,25 +177,21 @@ def test_one_seed_gives_one_result(pruner):
     assert serial.error_ == pytest.approx(1 - serial.score(X, y))
 
 
-@pytest.mark.parametrize(
-    "config",
-    [
+def test_every_backend_and_hint_gives_the_sequential_result(pruner, data):
+    # Fully grown trees tie, and the forest itself is then asked.
+    pruner.set_params(estimator=RandomForestClassifier(6), max_estimators=3)
+    serial = clone(pruner).fit(*data)
+    for config in [
         {"backend": "multiprocessing"},
         {"backend": "sequential"},
         {"prefer": "processes"},
         {"prefer": "threads"},
         {"require": "sharedmem"},
-    ],
-    ids=str,
-)
-def test_every_backend_and_hint_gives_the_sequential_result(pruner, data, config):
-    # Fully grown trees tie, and the forest itself is then asked.
-    pruner.set_params(estimator=RandomForestClassifier(6), max_estimators=3)
-    serial = clone(pruner).fit(*data)
-    with joblib.parallel_config(**config):
-        pruner.set_params(n_jobs=2).fit(*data)
-    assert_array_equal(pruner.support_, serial.support_)
-    assert pruner.ensemble_unfairness_ == serial.ensemble_unfairness_
+    ]:
+        with joblib.parallel_config(**config):
+            pruner.set_params(n_jobs=2).fit(*data)
+        assert_array_equal(pruner.support_, serial.support_, err_msg=str(config))
+        assert pruner.ensemble_unfairness_ == serial.ensemble_unfairness_, config
 
 
 def test_a_search_as_the_estimator(pruner, raw):

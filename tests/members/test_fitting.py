@@ -42,13 +42,14 @@ AROUND = {
 }
 
 
-@pytest.mark.parametrize("labels", [[False, True], [1, 2], ["no", "yes"]], ids=str)
 @pytest.mark.parametrize("around", AROUND)
-def test_xgboost_with_any_labels(data, around, labels):
-    (X, y), labels = data, np.array(labels)
+def test_xgboost_with_any_labels(data, around):
+    X, y = data
     model = AROUND[around](XGBClassifier(n_estimators=3, n_jobs=1))
-    expected = labels[clone(model).fit(X, y).predict(X)]
-    assert_array_equal(model.fit(X, labels[y]).predict(X), expected, strict=True)
+    codes = clone(model).fit(X, y).predict(X)
+    for labels in map(np.array, [[False, True], [1, 2], ["no", "yes"]]):
+        said = clone(model).fit(X, labels[y]).predict(X)
+        assert_array_equal(said, labels[codes], strict=True)
 
 
 @pytest.mark.parametrize(

@@ -125,21 +125,18 @@ def test_members_reproduce_the_parent(name, labels):
 
 
 @pytest.mark.parametrize(
-    "labels", [[3, 11], [1, 2], ["a", "b"], [False, True]], ids=str
-)
-@pytest.mark.parametrize(
     "name", ["forest", "half the features", "boosted", "hard voting"]
 )
-def test_labels_do_not_change_the_selection(data, name, labels):
+def test_labels_do_not_change_the_selection(data, name):
     X, y = data
     pruner = POAFPruner(
         ENSEMBLES[name], sensitive_columns="sex", max_estimators=3, max_iter=3, **SEED
     )
-    coded, named = clone(pruner).fit(X, y), pruner.fit(X, np.array(labels)[y])
-    assert_array_equal(named.support_, coded.support_)
-    assert_array_equal(
-        named.predict(X), np.array(labels)[coded.predict(X)], strict=True
-    )
+    coded = clone(pruner).fit(X, y)
+    for labels in map(np.array, [[3, 11], [1, 2], ["a", "b"], [False, True]]):
+        named = clone(pruner).fit(X, labels[y])
+        assert_array_equal(named.support_, coded.support_, err_msg=str(labels))
+        assert_array_equal(named.predict(X), labels[coded.predict(X)], strict=True)
 
 
 @pytest.mark.parametrize("wrap", ["list", "voting", "fair voting"])

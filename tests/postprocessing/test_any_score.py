@@ -33,6 +33,12 @@ def on_column(*limits, classes=(0, 1), **params):
     return decider(*limits, estimator=score, **{"use_attribute": True} | params)
 
 
+@pytest.fixture(scope="module")
+def errors_on_chances():
+    model = on_column(QUOTA).fit(X.assign(score=CHANCES), y)
+    return model.error_, model.with_limits([PARITY <= 0.02, QUOTA]).error_
+
+
 @pytest.mark.parametrize(
     "unit",
     [
@@ -46,13 +52,13 @@ def on_column(*limits, classes=(0, 1), **params):
         lambda p: 0.5 + 1e-6 * p,
     ],
 )
-def test_a_score_serves_in_any_unit(unit):
-    expected = on_column(QUOTA).fit(X.assign(score=CHANCES), y)
+def test_a_score_serves_in_any_unit(unit, errors_on_chances):
+    with_quota, with_parity_too = errors_on_chances
     rows = X.assign(score=unit(CHANCES))
     model = on_column(QUOTA).fit(rows, y)
-    assert model.error_ == pytest.approx(expected.error_)
+    assert model.error_ == pytest.approx(with_quota)
     model = model.with_limits([PARITY <= 0.02, QUOTA])
-    assert model.error_ == pytest.approx(expected.with_limits(model.limits).error_)
+    assert model.error_ == pytest.approx(with_parity_too)
     cut_offs = X["sex"].map(model.cut_offs_["cut_off"])
     assert_array_equal(model.predict(rows), rows["score"] > cut_offs)
 
