@@ -2,12 +2,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BASE ?= HEAD
 BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
 # The lower bounds in pyproject.toml.
 OLDEST := scikit-learn==1.6.0 numpy==2.0.0 scipy==1.13.0 pandas==2.2.2 joblib==1.4.0 \
 	matplotlib==3.9.0 imbalanced-learn==0.13.0 dask==2024.8.0 polars==1.0.0 narwhals==2.0.1
 
-.PHONY: setup demo test test-long test-compat lint doc bench bench-rivals dist check-dist
+.PHONY: setup demo test test-long test-compat same lint doc bench bench-rivals dist check-dist
 .PRECIOUS: $(VENV)/.with-%
 
 # Uncached, each worker process would compile scikit-learn again.
@@ -46,6 +47,15 @@ test-long:
 test-compat:
 	$(MAKE) test VENV=.venv-oldest PINS="$(OLDEST)"
 	PYENV_VERSION=3.13 $(MAKE) test VENV=.venv-3.13 PYTHON=python3.13 PINS="'imbalanced-learn>=0.14.1'"
+
+# Both versions of the package run the cases of the working tree.
+same: $(VENV)/.with-test
+	rm -rf build/base && mkdir -p build/base/tests
+	git archive $(BASE) sklearn_fairens | tar -x -C build/base
+	cp -r tests/__init__.py tests/outputs build/base/tests
+	cd build/base && $(abspath $(BIN))/python -m tests.outputs record ../old.pkl
+	$(BIN)/python -m tests.outputs record build/new.pkl
+	$(BIN)/python -m tests.outputs compare build/old.pkl build/new.pkl
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from sklearn_fairens.inspection import audit, fairness_report
 
 from .. import real_data
-from ..inspection import surveys
+from ..inspection.audit import surveys
 from .measure import peak_bytes, show
 
 

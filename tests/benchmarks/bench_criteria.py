@@ -2,8 +2,8 @@
 
 import warnings
 
-from ..criteria import small_cells
-from ..criteria.coverage import CRITERIA, coverage
+from ..measurement import small_cells
+from ..measurement.coverage import CRITERIA, coverage
 from .measure import show
 
 if __name__ == "__main__":

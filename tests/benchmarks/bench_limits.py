@@ -17,7 +17,7 @@ from sklearn_fairens.criteria import Difference
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.inspection import fairness_report
 
-from ..ensemble.rare_positives import RareProblem
+from ..ensemble.reduction.rare_positives import RareProblem
 from ..real_data import SEEDS, load, make_encoder, split
 from .measure import median_times, show
 

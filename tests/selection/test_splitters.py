@@ -25,8 +25,8 @@ from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference
 from sklearn_fairens.exceptions import UnreliableEstimateWarning
 
+from ..contracts.test_inputs import CLASSIFIERS, X, each, make, parameters, y
 from ..sizes import sized
-from ..test_contracts import CLASSIFIERS, X, each, make, parameters, y
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -11,9 +11,9 @@ from pandas.testing import assert_frame_equal
 
 from sklearn_fairens._utils._storing import from_plain, to_plain
 
-from ..invariance.subjects import ESTIMATORS, make_data
+from ..contracts.subjects import ESTIMATORS, make_data
+from ..contracts.test_inputs import output
 from ..sizes import sized
-from ..test_contracts import output
 
 (RULE,) = (s for s in ESTIMATORS if s.name == "FairDecisionClassifier-default")
 TABLE = pd.DataFrame(

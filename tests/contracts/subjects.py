@@ -18,7 +18,7 @@ from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import HFM_FORMS
 from sklearn_fairens.metrics._scorer import _ON_GROUPS, _ON_MODELS
 
-from ..test_contracts import FUNCTIONS, KINDS, make, name_of, numbers, parameters
+from .test_inputs import FUNCTIONS, KINDS, make, name_of, numbers, parameters
 
 N_ROWS, N_NEW = 600, 1000
 FIGURES = "error_", "unfairness_"

@@ -25,8 +25,8 @@ from sklearn_fairens import criteria
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import FairnessWarning
 
-from .sizes import sized
-from .test_common import public_objects
+from ..sizes import sized
+from .test_conventions import public_objects
 
 pytestmark = pytest.mark.filterwarnings(
     "error::sklearn_fairens.exceptions.FairnessWarning",

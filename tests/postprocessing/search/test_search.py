@@ -18,9 +18,9 @@ from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import WeakModelWarning
 from sklearn_fairens.postprocessing import FrozenScore
 
-from ..real_data import load, make_encoder, needs_data
-from ..sizes import sized
-from .hard_problems import (
+from ...real_data import load, make_encoder, needs_data
+from ...sizes import sized
+from ..hard_problems import (
     GROUP_LIMITS,
     best_common_cut_off,
     best_group_cut_offs,

@@ -29,8 +29,8 @@ from sklearn_fairens.criteria import Overall
 from sklearn_fairens.postprocessing import FrozenScore
 from sklearn_fairens.preprocessing import CausalResiduals
 
-from .neural_network.data import small
-from .sizes import sized
+from ..neural_network.data import small
+from ..sizes import sized
 
 FOREST = RandomForestClassifier(6)
 MEMBERS = [

@@ -10,7 +10,7 @@ from sklearn_fairens import FairEnsembleClassifier
 from sklearn_fairens.criteria import Difference, Overall, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 
-from ..sizes import long_only
+from ...sizes import long_only
 from .rare_positives import RareProblem
 
 LINEAR = LogisticRegression(solver="newton-cholesky")

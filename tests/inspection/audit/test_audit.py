@@ -36,7 +36,7 @@ from sklearn_fairens.exceptions import (
 )
 from sklearn_fairens.inspection import audit, fairness_report
 
-from ..real_data import DATA, needs_data
+from ...real_data import DATA, needs_data
 from . import surveys
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -30,7 +30,7 @@ from sklearn_fairens.criteria import Difference, Overall
 from sklearn_fairens.inspection import audit
 from sklearn_fairens.metrics import discriminative_risk, make_fairness_scorer
 
-from .test_contracts import (
+from .test_inputs import (
     CLASSIFIERS,
     FUNCTIONS,
     KINDS,

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose
 from sklearn_fairens import EPAFPruner, POAFPruner, metrics
 from sklearn_fairens.ensemble._search import _evaluator
 
-from .. import reference
-from ..sizes import sized
-from ..toy_members import random_problem
+from ... import reference
+from ...sizes import sized
+from ...toy_members import random_problem
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
 

@@ -18,8 +18,8 @@ from numpy.testing import assert_allclose
 from sklearn import config_context
 
 from ..sizes import long_only, sized
-from ..test_contracts import output
 from .subjects import ESTIMATORS, MEASURES, N_ROWS, make_data, with_text
+from .test_inputs import output
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

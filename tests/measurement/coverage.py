@@ -9,7 +9,7 @@ from sklearn_fairens._measurement import Predictions, Simulator
 from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.criteria import Difference, Overall, Rate, Ratio
 
-from .transcription import RATES
+from ..criteria.transcription import RATES
 
 CRITERIA = [
     Difference("selection_rate", by="group", reference=0),
