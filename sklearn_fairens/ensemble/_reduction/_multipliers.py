@@ -200,8 +200,12 @@ def _units(measured: RateMeasurement, mistakes: Array) -> Array:
 
 
 def _outside(values: Array, window: Window, weights: Array) -> Array:
-    """Return how far values stick out of the window that leaves them in balance."""
+    """Return how far values stick out of the window that leaves them in balance.
 
+    `Window.nearest_level` finds the same level but for its last bits. Trees that are
+    fitted at these prices turn such bits into other splits, so it would change what a
+    seed gives.
+    """
     overhang = partial(window.excess, values)
 
     def pull(level: float) -> float:
