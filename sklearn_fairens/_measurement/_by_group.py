@@ -125,15 +125,18 @@ class GroupMeasurement(RateMeasurement):
         rates = self.rates(outcomes)
         # Reducing a short last axis is several times slower.
         by_group = rates.transpose(-1, *range(rates.ndim - 1)).copy()
-        values = self.criterion.of_rates(by_group, self._reference(outcomes, by_group))
+        reference = self.reference_rates(outcomes, by_group)
+        values = self.criterion.of_rates(by_group, reference)
         values = np.where(np.isfinite(by_group).sum(axis=0) > 1, values, np.nan)
-        return self._worst(self._over_rates(values), axis=-1)
+        return self._worst(self.over_rates(values), axis=-1)
 
-    def _reference(self, outcomes: Array, by_group: Array) -> Array | None:
+    def reference_rates(self, outcomes: Array, by_group: Array) -> Array | None:
+        """Return the rates that each group is compared with, if not every other's."""
         reference = self.groups.reference
         return None if reference is None else by_group[reference]
 
-    def _over_rates(self, values: Array) -> Array:
+    def over_rates(self, values: Array) -> Array:
+        """Join the values (rate, ...) of a criterion that has several rates."""
         return self._worst(values, axis=0)
 
     def _worst(self, values: Array, axis: int) -> Array:

@@ -95,8 +95,8 @@ def describe_unmet(
             if pd.notna(row.get(column)):
                 phrase += f" and may be {words} {row[column]:.4g}"
         if not row["met"]:
-            describe_widest_gap = result.measurements[objective].describe_widest_gap()
-            phrases.append(f"{phrase} (limit {row['limit']:g}){describe_widest_gap}")
+            groups = result.measurements[objective].describe_widest_gap()
+            phrases.append(f"{phrase} (limit {row['limit']:g}){groups}")
     return "; ".join(phrases)
 
 

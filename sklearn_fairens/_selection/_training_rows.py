@@ -83,8 +83,8 @@ def _fills_its_leaves(model: Estimator, X: Table, only_memorised: bool) -> bool:
         return False
     # Enough new rows would fill any leaves, but those of one row are the last to fill.
     sizes = tree.tree_.n_node_samples
-    most = 3 if np.count_nonzero(sizes == 1) >= _MIN_LEAVES else 2
-    if X.shape[0] > most * sizes[0]:
+    max_multiple = 3 if np.count_nonzero(sizes == 1) >= _MIN_LEAVES else 2
+    if X.shape[0] > max_multiple * sizes[0]:
         return False
     for step in steps:
         X = step.transform(X)

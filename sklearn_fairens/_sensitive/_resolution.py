@@ -138,11 +138,6 @@ def read_attributes(
     return Attributes(X, sensitive_columns, sensitive_features).compared()
 
 
-def attributes_from(sensitive_features: Any, n_rows: int) -> list[Attribute]:
-    """Return the attributes from their values alone."""
-    return Attributes(None, None, sensitive_features, n_rows=n_rows).compared()
-
-
 def columns_named_like(X: Table, attributes: Sequence[Attribute]) -> list[str]:
     """Return the columns that have the name of an attribute given apart."""
     given = {attribute.name for attribute in attributes if not attribute.positions}

@@ -92,8 +92,8 @@ def warn_of_probabilities(name: Any, levels: Array, codes: Array) -> bool:
 
 def warn_of_identifiers(name: Any, levels: Array, codes: Array, kind: str) -> bool:
     """Warn of dates, or of text with so many values that it must be IDs."""
-    most = _MAX_DATES if kind.startswith(("date", "time", "period")) else _MAX_NAMES
-    if len(levels) <= most:
+    are_dates = kind.startswith(("date", "time", "period"))
+    if len(levels) <= (_MAX_DATES if are_dates else _MAX_NAMES):
         return False
     warn(
         f"With {len(levels)} distinct values in {len(codes)} rows, {in_words(name)} "

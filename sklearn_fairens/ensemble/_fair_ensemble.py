@@ -254,8 +254,8 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         fitting = (
             m for e in learners for m in reduction.members(e, self.max_iter, aims)
         )
-        n_most = self.max_iter * len(learners)
-        members = list(tracked(fitting, n_most, "Fitting the members", self.verbose))
+        total = self.max_iter * len(learners)
+        members = list(tracked(fitting, total, "Fitting the members", self.verbose))
         self.n_iter_ = len(members)
         return members
 

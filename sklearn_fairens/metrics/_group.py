@@ -357,11 +357,11 @@ class _FairlearnGap(Gap):
 
 
 class _FairlearnMeasurement(GapMeasurement):
-    def _reference(self, outcomes: Array, by_group: Array) -> Array | None:
+    def reference_rates(self, outcomes: Array, by_group: Array) -> Array | None:
         hits, trials = self.sums(outcomes)
         overall = divide(hits.sum(axis=-1), trials.sum(axis=-1))
         return overall if self.criterion.to_overall else None
 
-    def _over_rates(self, values: Array) -> Array:
+    def over_rates(self, values: Array) -> Array:
         mean = divide(np.nansum(values, axis=0), np.isfinite(values).sum(axis=0))
-        return mean if self.criterion.mean else super()._over_rates(values)
+        return mean if self.criterion.mean else super().over_rates(values)

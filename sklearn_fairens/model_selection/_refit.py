@@ -169,7 +169,11 @@ def _warn_if_not_negated(name: str, values: Array) -> None:
 
 
 def _calling_scorers() -> Mapping[str, Any]:
-    """Return the scorers of the search that called the rule with numbers alone."""
+    """Return the scorers of the search that called the rule.
+
+    scikit-learn passes a rule only numbers, in which HFM under any key looks like a
+    score that was not negated. This decides a warning, never the choice.
+    """
     for frame, _ in traceback.walk_stack(None):
         scoring = getattr(frame.f_locals.get("self"), "scoring", None)
         if isinstance(scoring, Mapping):

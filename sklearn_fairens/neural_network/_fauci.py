@@ -334,35 +334,24 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         rng = check_random_state(self.random_state)
         network = self._new_network(data.X, rows.weights, rng)
 
-        X, problem = as_table(X), None
-        if as_limits(self.limits):
-            problem = SelectionProblem.read(self, X, sensitive_features)
-        attributes = problem.attributes if problem else None
-        plan = RowPlan.of(data, attributes, np.flatnonzero(rows.weights))
-        if self.early_stopping or problem:
-            plan = plan.hold_out(self.validation_fraction, rng)
+        X = as_table(X)
+        problem = self._read_problem(X, sensitive_features)
+        plan = self._plan_rows(data, rows.weights, problem, rng)
 
         terms, limits = Terms(data.X, rng), None
         if self._has_penalty():
             self._add_penalties(terms, X, sensitive_features, rows)
         if problem:
-            selection = problem.selection_set(
-                truth, self.classes_, data.sample_weight, rng
-            )
-            limits = LimitCheck(selection, data.X, plan, draw_seed(rng))
-            network.ignore(terms.add_limits(problem, selection, limits.aims))
+            limits = _limit_check(problem, plan, rows, rng)
+            network.ignore(terms.add_limits(problem, limits.selection, limits.aims))
 
         # Overflow is reported as divergence, with its cause.
         with np.errstate(over="ignore", invalid="ignore"):
             loss = self._training_loss(network, plan, rows, loss_weights, terms.terms)
             history = self._train(network, loss, plan, limits, rng)
+
         self._record(network, history)
-        self.limits_, self.held_out_limits_ = no_limits()
-        if problem and limits and history.reached:
-            uncertain = problem.blind_to(problem.to_hide()).goal.constraints
-            self.limits_, self.held_out_limits_ = limits.report(
-                history.reached, uncertain
-            )
+        self._report_limits(problem, limits, history)
         terms.warn(network)
         has_quota = bool(limits and limits.selection.has_quota)
         warn_if_weak(network, data.X, truth, loss_weights, self.classes_, has_quota)
@@ -455,6 +444,27 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             )
         return weights
 
+    def _read_problem(
+        self, X: Table, sensitive_features: Any
+    ) -> SelectionProblem | None:
+        if not as_limits(self.limits):
+            return None
+        return SelectionProblem.read(self, X, sensitive_features)
+
+    def _plan_rows(
+        self,
+        data: TrainingData,
+        weights: Array,
+        problem: SelectionProblem | None,
+        rng: np.random.RandomState,
+    ) -> RowPlan:
+        """Fit on the rows that have a weight; hold some out to stop or to check."""
+        attributes = problem.attributes if problem else None
+        plan = RowPlan.of(data, attributes, np.flatnonzero(weights))
+        if self.early_stopping or problem:
+            return plan.hold_out(self.validation_fraction, rng)
+        return plan
+
     def _new_network(
         self, X: Table, weights: Array, rng: np.random.RandomState
     ) -> Network:
@@ -538,6 +548,18 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
                 ConvergenceWarning,
             )
 
+    def _report_limits(
+        self,
+        problem: SelectionProblem | None,
+        limits: LimitCheck | None,
+        history: History,
+    ) -> None:
+        tables = no_limits()
+        if problem and limits and history.reached:
+            uncertain = problem.blind_to(problem.to_hide()).goal.constraints
+            tables = limits.report(history.reached, uncertain)
+        self.limits_, self.held_out_limits_ = tables
+
     def _layer_sizes(self) -> list[int]:
         hidden = np.atleast_1d(self.hidden_layer_sizes).tolist()
         if not all(isinstance(size, int) and size > 0 for size in hidden):
@@ -581,6 +603,16 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             self.group_weights,
             self.continuous,
         )
+
+
+def _limit_check(
+    problem: SelectionProblem,
+    plan: RowPlan,
+    rows: Predictions,
+    rng: np.random.RandomState,
+) -> LimitCheck:
+    selection = problem.selection_set(rows.truth, rows.classes, rows.sample_weight, rng)
+    return LimitCheck(selection, plan.data.X, plan, draw_seed(rng))
 
 
 def _refuse_text(X: Table) -> None:

@@ -15,8 +15,9 @@ from ._risk_penalty import RiskPenalty
 
 # Chosen on validation rows of tabular data sets of 150 to 23,000 rows.
 _AUTO_SHRINKAGE = 0.075
-# Chosen on validation rows of Adult, by race.
-_MAX_SMALL_GROUP_FACTOR = 2.5
+# The noise from which small groups need more decay, and the most that they get. Chosen
+# on validation rows of Adult, by race.
+_HARMLESS_NOISE, _MAX_SMALL_GROUP_FACTOR = 2.0, 2.5
 
 
 @dataclass(frozen=True)
@@ -143,21 +144,16 @@ def small_group_factor(terms: list[Term], sample_weight: Array) -> float:
     """Return how much more weight decay it takes not to memorise small groups.
 
     Group weights w on groups with shares s of the rows make a penalty as noisy as a
-    plain mean of fewer rows, by the factor sum(w**2 / s). Up to 2, nothing changes.
+    plain mean of fewer rows, by the factor sum(w**2 / s).
     """
-    most = 2.0
+    noise = _HARMLESS_NOISE
     for term in terms:
-        if isinstance(term, AttributePenalty) and isinstance(
-            term.penalty, WeightedPenalty
-        ):
-            cells = term.penalty.cells
-            if cells.kernel is None:
-                totals = np.bincount(cells.codes, sample_weight)
-                weights = cells.weights / cells.weights.sum()
-                most = max(
-                    most, divide_or_zero(weights**2, totals).sum() * totals.sum()
-                )
-    return min(math.sqrt(most / 2), _MAX_SMALL_GROUP_FACTOR)
+        penalty = term.penalty if isinstance(term, AttributePenalty) else None
+        if isinstance(penalty, WeightedPenalty) and penalty.cells.kernel is None:
+            totals = np.bincount(penalty.cells.codes, sample_weight)
+            weights = penalty.cells.weights / penalty.cells.weights.sum()
+            noise = max(noise, divide_or_zero(weights**2, totals).sum() * totals.sum())
+    return min(math.sqrt(noise / _HARMLESS_NOISE), _MAX_SMALL_GROUP_FACTOR)
 
 
 def _checked(

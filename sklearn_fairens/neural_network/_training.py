@@ -155,28 +155,21 @@ class Training:
             )
 
 
-def _validation_loss(
-    network: Network, loss_function: TrainingLoss, rows: Array
-) -> float:
-    logits = network.logits(loss_function.X[rows])
-    fresh = replace(
-        loss_function, terms=start_terms(loss_function.terms, len(rows), len(rows))
-    )
-    loss, _, gradient = fresh.of_logits(logits, rows)
-    loss += fresh.of_alternatives(network, logits, rows, gradient)[0]
-    if not np.isfinite(loss):
-        raise _divergence(loss_function, f"the validation loss became {loss}")
-    return loss
+def _validation_loss(network: Network, loss: TrainingLoss, rows: Array) -> float:
+    logits = network.logits(loss.X[rows])
+    fresh = replace(loss, terms=start_terms(loss.terms, len(rows), len(rows)))
+    value, _, gradient = fresh.of_logits(logits, rows)
+    value += fresh.of_alternatives(network, logits, rows, gradient)[0]
+    if not np.isfinite(value):
+        raise _divergence(loss, f"the validation loss became {value}")
+    return value
 
 
-def _divergence(loss_function: TrainingLoss, symptom: str) -> ValueError:
-    largest = max(loss_function.X.max(), -loss_function.X.min())
-    weight = max((term.weight or 0 for term in loss_function.terms), default=0)
+def _divergence(loss: TrainingLoss, symptom: str) -> ValueError:
+    largest = max(loss.X.max(), -loss.X.min())
+    weight = max((term.weight or 0 for term in loss.terms), default=0)
     # Standardisation copes with any column whose squares don't overflow.
-    if (
-        largest
-        > np.sqrt(np.finfo(loss_function.X.dtype).max) / loss_function.X.shape[0]
-    ):
+    if largest > np.sqrt(np.finfo(loss.X.dtype).max) / loss.X.shape[0]:
         cause = f"X has values as large as {largest:.3g}. Scale it (StandardScaler)."
     elif weight > _HUGE_WEIGHT:
         cause = f"A fairness_weight of {weight:.3g} is too large. Try one near 1."

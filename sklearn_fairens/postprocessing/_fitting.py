@@ -96,9 +96,9 @@ class ModelFitting:
         plan, folds = self._plan_rows(estimates_groups=bool(estimated.any()))
 
         scores = self._score_models(folds, plan.fit)
-        groups = (
-            self._group_models(folds, plan.fit, estimated) if estimated.any() else []
-        )
+        groups = []
+        if estimated.any():
+            groups = self._group_models(folds, plan.fit, estimated)
         weights = self.data.sample_weight
         own_scores = is_frozen(self.decider.estimator) or _barely_overfit(
             scores, folds, X, truth, weights
@@ -108,6 +108,7 @@ class ModelFitting:
         model, selection = self._cross_predict(
             JointModel(scores, groups, known), folds, own_scores
         )
+        aside = model.predict(take_rows(X, plan.certify)) if len(plan.certify) else None
         return model, ScoredRows(
             truth=truth,
             sample_weight=weights,
@@ -118,9 +119,7 @@ class ModelFitting:
             folds=folds,
             selection=selection,
             aside_rows=plan.certify,
-            aside=model.predict(take_rows(X, plan.certify))
-            if len(plan.certify)
-            else None,
+            aside=aside,
             seed=draw_seed(self.rng),
             own_scores=own_scores,
             labelled=self.labelled,
@@ -249,5 +248,5 @@ def _barely_overfit(
         for kind in (seen, ~seen)
     )
     is_coarse = len(np.unique(given[0, :, -1])) <= _FEW_SCORES
-    most = _MAX_OPTIMISM_OF_FEW if is_coarse else _MAX_OPTIMISM
-    return bool(on_others - on_own <= most * on_others)
+    allowed = _MAX_OPTIMISM_OF_FEW if is_coarse else _MAX_OPTIMISM
+    return bool(on_others - on_own <= allowed * on_others)

@@ -18,6 +18,7 @@ from sklearn_fairens import (
     FairVotingClassifier,
     FaUCIClassifier,
     POAFPruner,
+    inspection,
     metrics,
 )
 from sklearn_fairens._members import default_forest
@@ -28,8 +29,10 @@ from sklearn_fairens.criteria import (
     Rate,
     Ratio,
 )
+from sklearn_fairens.inspection._audit._findings import AuditMethod
 from sklearn_fairens.model_selection import best_within_limits
 from sklearn_fairens.postprocessing import FrozenScore
+from sklearn_fairens.postprocessing._calibration import Calibration
 from sklearn_fairens.preprocessing import CausalResiduals
 
 # Released pickles name these classes and hold these fields. Moving a class needs an
@@ -245,3 +248,38 @@ def test_the_layout_of_what_came_since(data):
         find(path): set(fields.split()) for path, fields in SINCE.items()
     }
     assert_array_equal(pickle.loads(file.getvalue())[0].predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("path", "kind"),
+    [
+        ("inspection._bounds_display.BoundsDisplay", inspection.BoundsDisplay),
+        (
+            "inspection._pareto_display.ParetoFrontDisplay",
+            inspection.ParetoFrontDisplay,
+        ),
+        ("inspection._rates_display.GroupRatesDisplay", inspection.GroupRatesDisplay),
+        ("inspection._result.Audit", inspection.Audit),
+        ("inspection._findings.Method", AuditMethod),
+        ("postprocessing._scores.Calibration", Calibration),
+    ],
+)
+def test_a_moved_class_is_found_where_it_was(path, kind):
+    assert find(path) is kind
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_rule_with_its_settings_in_a_tuple_takes_new_limits(data):
+    X, y = data
+    settings = {"loss": "balanced_error", "pos_label": 0, "confidence": 0.8}
+    model = FairDecisionClassifier(
+        LogisticRegression(), sensitive_columns="sex", use_attribute=True, **settings
+    ).fit(X, y)
+    state = model.__getstate__()
+    state["_settings_"] = tuple(state.pop(f"_{name}_") for name in settings)
+    old = FairDecisionClassifier()
+    old.__setstate__(state)
+    limits = [Ratio("selection_rate") >= 0.7]
+    pd.testing.assert_frame_equal(
+        old.with_limits(limits).limits_, model.with_limits(limits).limits_
+    )

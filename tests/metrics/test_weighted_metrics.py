@@ -12,7 +12,7 @@ from sklearn_fairens._measurement import (
     make_cells,
     one_against_rest,
 )
-from sklearn_fairens._sensitive._resolution import attributes_from
+from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.metrics import WEIGHTED
 from sklearn_fairens.metrics import weighted_demographic_parity as parity
 from sklearn_fairens.metrics import weighted_disparate_impact as impact
@@ -245,7 +245,7 @@ def test_signed_terms_of_a_stack_of_tables(metric, n_values):
     rng = np.random.default_rng(0)
     a, y = rng.integers(n_values, size=2000), rng.integers(3, size=2000)
     predictions = rng.integers(3, size=(5, 2000))
-    cells = make_cells(attributes_from(a, 2000))
+    cells = make_cells(Attributes(None, None, a, n_rows=2000).compared())
     assert cells.n_cells <= 128
     tables = [
         count_outcomes(cells.codes, cells.n_cells, encode_labels(y, y_pred))
@@ -259,7 +259,9 @@ def test_signed_terms_of_a_stack_of_tables(metric, n_values):
 
 
 def test_terms_are_positive_for_favoured_groups_and_zero_for_empty_ones():
-    cells = make_cells(attributes_from(GROUP, 8), group_weights="ones")
+    cells = make_cells(
+        Attributes(None, None, GROUP, n_rows=8).compared(), group_weights="ones"
+    )
     counts = count_outcomes(cells.codes, 3, encode_labels(TRUE, PREDICTED))
     (terms,) = signed_terms(odds.__name__, cells, counts, [1])
     assert terms * 4 == pytest.approx([-1, -1, 3, 1, -1, 1])

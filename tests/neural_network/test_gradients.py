@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from sklearn_fairens._measurement import make_cells
-from sklearn_fairens._sensitive._resolution import attributes_from
+from sklearn_fairens._sensitive import Attributes
 from sklearn_fairens.metrics import WEIGHTED, _weighted
 from sklearn_fairens.neural_network._adam import Adam
 from sklearn_fairens.neural_network._loss import AttributePenalty, TrainingLoss
@@ -39,7 +39,7 @@ def make_case(name, attribute, n_classes, group_weights=None):
     rng = np.random.default_rng(1)
     weights, proba = rng.uniform(0.5, 1.5, 300), rng.dirichlet([1] * n_classes, 300)
     cells = make_cells(
-        attributes_from(X[attribute], 300),
+        Attributes(None, None, X[attribute], n_rows=300).compared(),
         group_weights=group_weights,
         sample_weight=weights,
     )

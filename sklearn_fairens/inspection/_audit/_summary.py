@@ -86,11 +86,11 @@ def joined(names: Iterable[Any]) -> Any:
     return " & ".join(map(str, names)) if names[1:] else names[0]
 
 
-def listing(items: Iterable[Any], most: int = _MAX_LISTED) -> str:
-    """Return "a, b and c", with a count in place of the items past `most`."""
+def listing(items: Iterable[Any], max_listed: int = _MAX_LISTED) -> str:
+    """Return "a, b and c", with a count in place of the items past `max_listed`."""
     texts = [str(item) for item in items]
-    if len(texts) > most + 1:
-        texts[most:] = [f"{len(texts) - most} others"]
+    if len(texts) > max_listed + 1:
+        texts[max_listed:] = [f"{len(texts) - max_listed} others"]
     return " and ".join(filter(None, [", ".join(texts[:-1]), texts[-1]]))
 
 

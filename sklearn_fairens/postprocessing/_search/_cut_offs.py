@@ -129,8 +129,8 @@ class Boxes(NamedTuple):
         for i, window in enumerate(windows):
             least, most = window.levels(*[window.rates(points)] * 2)
             middle, (start, end) = (least + most) / 2, self.levels[:, i].T
-            room = np.minimum.reduce([least - middle, middle - start, end - middle])
-            split = whole & (room > 2 * SLACK)
+            distance = np.minimum.reduce([least - middle, middle - start, end - middle])
+            split = whole & (distance > 2 * SLACK)
             lower.levels[split, i, 1] = upper.levels[split, i, 0] = middle[split]
             whole &= ~split
         at = np.flatnonzero(whole), (self.last - self.first)[whole].argmax(axis=1)
@@ -201,18 +201,18 @@ class CutOffSearch:
         least = RangeMinimum(values, np.diff(cut_offs.starts).max())
         found, to_beat = None, best.cost(goal)
         # The least loss within the limits, and the least bound of a box left out.
-        ceiling = left_out = np.inf
+        least_within = left_out = np.inf
         if goal.is_within(to_beat):
-            ceiling = best.result.confusion[:, rules.positive] @ costs
+            least_within = best.result.confusion[:, rules.positive] @ costs
         boxes = Boxes.whole(cut_offs.starts, len(self.windows))
         for _ in range(_MAX_ROUNDS):
             boxes = boxes.trimmed(self.windows)
             points = least(boxes.first, boxes.last)
             bounds = values[points].sum(axis=1).round(_DECIMALS)
             order = np.argsort(bounds, kind="stable")
-            order = order[bounds[order] < ceiling - _LEAST_SAVING]
+            order = order[bounds[order] < least_within - _LEAST_SAVING]
             if not len(order) or to_beat <= rounded(goal.loss_cost(-np.inf)):
-                return found, bool(ceiling <= left_out + 1)
+                return found, bool(least_within <= left_out + 1)
             left_out = bounds[order[_MAX_BOXES:]].min(initial=left_out)
             # Highest bound first: of rules that are all good enough, that one owes
             # least to luck.
@@ -222,7 +222,7 @@ class CutOffSearch:
             if reached.min() < to_beat:
                 found, to_beat = points[reached.argmin()], reached.min()
             done = goal.is_within(reached)
-            ceiling = bounds[done].min(initial=ceiling)
+            least_within = bounds[done].min(initial=least_within)
             left = ~done & (boxes.first < boxes.last).any(axis=1)
             boxes = boxes.take(left).halves(self.windows, points[left])
         return found, False

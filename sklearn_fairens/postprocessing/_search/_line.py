@@ -32,7 +32,9 @@ class Changes:
     speeds: Array
 
     @classmethod
-    def of(cls, costs: Array, slopes: Array, now: Array, most: int | None) -> "Changes":
+    def of(
+        cls, costs: Array, slopes: Array, now: Array, max_rows: int | None
+    ) -> "Changes":
         """Find each row's first change; with two classes there is no other."""
         each = np.arange(len(now))
         behind = np.maximum(costs.T - costs[each, now], 0)
@@ -41,8 +43,8 @@ class Changes:
         np.divide(behind, speeds, out=steps, where=speeds > TIE)
         first = steps.min(axis=0)
         rows = np.flatnonzero(np.isfinite(first))
-        if most is not None and len(rows) > most:
-            rows = rows[first[rows] <= np.partition(first[rows], most)[most]]
+        if max_rows is not None and len(rows) > max_rows:
+            rows = rows[first[rows] <= np.partition(first[rows], max_rows)[max_rows]]
         rows = rows[np.argsort(first[rows])]
         decisions = steps[:, rows].argmin(axis=0)
         return cls(rows, first[rows], decisions, speeds[decisions, rows])

@@ -61,9 +61,9 @@ class RateWindow:
         np.maximum(first, ordered.searchsorted(lowest + lifts), out=first)
         np.minimum(last, ordered.searchsorted(highest + lifts, "right") - 1, out=last)
 
-    def _by_block(self, room: Array) -> Array:
-        room = np.clip(room, -FAR, FAR) @ self.members.T + SLACK
-        return np.where(self.members.any(axis=1), room, FAR)
+    def _by_block(self, by_group: Array) -> Array:
+        by_block = np.clip(by_group, -FAR, FAR) @ self.members.T + SLACK
+        return np.where(self.members.any(axis=1), by_block, FAR)
 
     @cached_property
     def _ordered(self) -> tuple[Array, Array]:
@@ -82,12 +82,14 @@ def rate_windows(
     """
     positive, found = rules.positive, []
     nobody = np.full((1, len(rules.blocks)), 1 - positive)
-    for objective, most in goal.max_unfairness.items():
+    for objective, allowed in goal.max_unfairness.items():
         measured = rules.measurements[objective].of(nobody)
         if not _has_fixed_denominators(measured):
             return None
-        most += rules.selection.tolerances.get(objective, 0)
-        window = measured.window(objective.oriented(most), objective.higher_is_better)
+        allowed += rules.selection.tolerances.get(objective, 0)
+        window = measured.window(
+            objective.oriented(allowed), objective.higher_is_better
+        )
         linear, cells = measured.linearize(), rules.block_cells[objective]
         counted, cells = cells < len(linear.groups), cells % len(linear.groups)
         for i, (rates,) in enumerate(linear.rates):

@@ -19,7 +19,7 @@ def search(
     both_ways: bool = False,
     advance: Callable[[int], None] = lambda n_pairs: None,
 ) -> None:
-    """Lower each query's `rows.nearest` to its distance from the candidates.
+    """Lower each query's `distinct.nearest` to its distance from the candidates.
 
     A query may be left as soon as it has a neighbour within `enough`, a squared
     distance for each labeling. `both_ways` serves the candidates too. `advance` is
@@ -80,7 +80,7 @@ def exact_averages(distinct: DistinctRows, progress: Progress) -> Array:
 def search_any_metric(
     distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
 ) -> None:
-    """Lower `rows.nearest` of the queries; see `search` for the arguments."""
+    """Lower `distinct.nearest` of the queries; see `search` for the arguments."""
     assert distinct.metric is not None
     binary = distinct.labels.max() <= 1
     for labeling, labels in enumerate(distinct.labels):

@@ -114,7 +114,7 @@ def search_tiles(
     both_ways: bool,
     advance: Callable[[int], None],
 ) -> None:
-    """Lower `rows.nearest`; see `search` for the arguments."""
+    """Lower `distinct.nearest`; see `search` for the arguments."""
     max_rows = rows_per_block(distinct.points.row_size)
     n_queries = min(len(queries), max_rows, _MAX_QUERIES, pairs_per_tile())
     n_candidates = min(max_rows, pairs_per_tile() // n_queries)

@@ -27,7 +27,7 @@ def suits_tree(points: Points, n_queries: int, n_candidates: int) -> bool:
 def search_tree(
     distinct: DistinctRows, queries: Array, candidates: Array, enough: Array
 ) -> None:
-    """Lower `rows.nearest` of the queries; see `search` for the arguments."""
+    """Lower `distinct.nearest` of the queries; see `search` for the arguments."""
     for labeling, labels in enumerate(distinct.labels):
         nearest = distinct.nearest[labeling]
         left = queries[nearest[queries] > enough[labeling]]
