@@ -45,9 +45,7 @@ class RareProblem:
     def fit(self, estimator):
         limits = [Ratio("selection_rate") >= 0.8]
         limits += [Overall("selection_rate") >= self.least] * (self.least > 0)
-        limits += [Overall("selection_rate") <= self.max_unfairness] * (
-            self.max_unfairness < 1
-        )
+        limits += [Overall("selection_rate") <= self.most] * (self.most < 1)
         limits += [DiscriminativeRisk() <= 0] * self.blind
         return FairEnsembleClassifier(
             estimator,
@@ -76,5 +74,5 @@ class RareProblem:
     def loss_of_equal_shares(self):
         """Return the least loss from taking one share of each group's likeliest."""
         ranks = pd.Series(-self.chances_new).groupby(self.groups_new).rank(pct=True)
-        shares = np.geomspace(max(self.least, 1e-4), self.max_unfairness, 30)
+        shares = np.geomspace(max(self.least, 1e-4), self.most, 30)
         return min(self.true_loss(ranks.to_numpy() <= share) for share in shares)

@@ -8,6 +8,7 @@ from sklearn_fairens import EPAFPruner, POAFPruner, metrics
 from sklearn_fairens.ensemble._search import _evaluator
 
 from ... import reference
+from ...simulation import GROUP_METRICS
 from ...sizes import sized
 from ...toy_members import random_problem
 
@@ -104,15 +105,8 @@ def test_the_front_is_true_and_undominated(seed, monkeypatch):
     assert_allclose(values, sorted(best), atol=1e-9)
 
 
-GROUP_CRITERIA = [
-    name
-    for name in metrics.__all__
-    if name.endswith(("difference", "ratio")) or "weighted" in name
-]
-
-
 @pytest.mark.parametrize("seed", range(sized(1, 3)))
-@pytest.mark.parametrize("criterion", GROUP_CRITERIA)
+@pytest.mark.parametrize("criterion", GROUP_METRICS)
 def test_limits_give_the_most_accurate_vote_within_them(criterion, seed):
     ensemble, X, y, problem = random_problem(seed, 7, n_rows=700)
     rows = []
