@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._sensitive import Attributes
-from .._utils import Array, divide, divide_or_zero, in_words, warn
+from .._utils import TOLERANCE, Array, divide, divide_or_zero, in_words, warn
 from ..exceptions import UndefinedRateWarning
 from ._counts import Predictions
 from ._criterion import as_names
@@ -57,11 +57,12 @@ class GroupCriterion(RateCriterion):
         widest = max(high - low for low, high in (r.value_range for r in self.rates))
         return 0.0, 1.0 if self.is_ratio else widest
 
-    def of_rates(self, rates: Array, reference: Array | None) -> Array:
+    def of_rates(self, by_group: Array, of_reference: Array | None) -> Array:
         """Return the values (...) for the groups' rates (group, ...).
 
-        A group that is not compared has NaN. `reference` has the rates (...) of the
-        reference group, if one is named.
+        A group that is not compared has NaN. `of_reference` has the rates (...) of the
+        reference group, if one is named. A value must lie in `value_range`, or be NaN
+        where the groups' rates are all equal.
         """
         raise NotImplementedError(f"{type(self).__name__} must define of_rates.")
 
@@ -125,10 +126,36 @@ class GroupMeasurement(RateMeasurement):
         rates = self.rates(outcomes)
         # Reducing a short last axis is several times slower.
         by_group = rates.transpose(-1, *range(rates.ndim - 1)).copy()
-        reference = self.reference_rates(outcomes, by_group)
-        values = self.criterion.of_rates(by_group, reference)
+        values = self.compare(outcomes, by_group)
         values = np.where(np.isfinite(by_group).sum(axis=0) > 1, values, np.nan)
         return self._worst(self.over_rates(values), axis=-1)
+
+    def compare(self, outcomes: Array, by_group: Array) -> Array:
+        """Return the values (rate, ...) of `of_rates`, held to what it promises.
+
+        A NaN would drop out of the worst case, and a value out of range would pass
+        its own interval. Either could make a broken limit "met".
+        """
+        criterion = self.criterion
+        # Signed weights, as cross-fitting makes, can put a rate out of its range.
+        for rate, own in zip(criterion.rates, by_group.swapaxes(0, 1), strict=True):
+            np.clip(own, *rate.value_range, out=own)
+        reference = self.reference_rates(outcomes, by_group)
+        values = criterion.of_rates(by_group, reference)
+
+        lowest, highest = criterion.value_range
+        needs_value = np.fmax.reduce(by_group) - np.fmin.reduce(by_group) > TOLERANCE
+        if reference is not None:
+            needs_value &= ~np.isnan(reference)
+        is_wrong = (values < lowest - TOLERANCE) | (values > highest + TOLERANCE)
+        is_wrong |= np.isnan(values) & needs_value
+        if is_wrong.any():
+            raise ValueError(
+                f"{criterion!r} gives {values[is_wrong][0]:g} for the rates "
+                f"{by_group[:, is_wrong][:, 0].round(4).tolist()}, but its value_range "
+                f"is {lowest:g} to {highest:g}. Mend its of_rates or its value_range."
+            )
+        return values
 
     def reference_rates(self, outcomes: Array, by_group: Array) -> Array | None:
         """Return the rates that each group is compared with, if not every other's."""

@@ -29,7 +29,7 @@ class Measurement(ABC):
     """A criterion tied to some rows and their predictions.
 
     A subclass defines `value` and `values`. The defaults claim nothing: with no
-    `interval` of its own, a limit is never certified, and an audit "cannot tell".
+    `interval` of its own, a limit can't be certified, and an audit "cannot tell".
     """
 
     criterion: Any
@@ -62,6 +62,10 @@ class Measurement(ABC):
     def interval(self, tail: float, simulator: Simulator) -> tuple[float, float]:
         """Return two ends, each of which fails with chance `tail`."""
         return self.criterion.value_range
+
+    @property
+    def has_interval(self) -> bool:
+        return type(self).interval is not Measurement.interval
 
     def noise_floor(self, simulator: Simulator) -> float:
         """Return the mean value of a perfectly fair classifier on such rows, or NaN."""
@@ -97,7 +101,7 @@ class Criterion(ABC):
     # Makes NumPy's numbers leave a comparison to this class.
     __array_ufunc__ = None
 
-    # Whether it is a ratio, for which 1 is fair. Otherwise 0 is.
+    # Whether it is a ratio of lower to higher, so that 1 is fair. Otherwise 0 is.
     is_ratio = False
     # Whether it compares groups of people, and so needs to know each row's group.
     compares_groups = False
@@ -189,8 +193,8 @@ class Limit:
 
     Parameters
     ----------
-    criterion : Difference, Ratio, Overall or DiscriminativeRisk
-        What is limited.
+    criterion : criterion
+        What is limited, such as a :class:`Difference`.
     bound : float
         The last value that is allowed.
     at_least : bool, default=False

@@ -21,14 +21,16 @@ _LEAST_RATIO = 1e-6
 class Gap(GroupCriterion):
     """The worst comparison of two groups' rates."""
 
-    def of_rates(self, rates: Array, reference: Array | None) -> Array:
-        low, high = np.fmin.reduce(rates), np.fmax.reduce(rates)
-        if reference is None:
-            return self._compare(low, high)
+    def of_rates(self, by_group: Array, of_reference: Array | None) -> Array:
+        low, high = np.fmin.reduce(by_group), np.fmax.reduce(by_group)
+        if of_reference is None:
+            return self._of_pair(low, high)
         worst = np.fmin if self.is_ratio else np.fmax
-        return worst(self._compare(low, reference), self._compare(reference, high))
+        return worst(
+            self._of_pair(low, of_reference), self._of_pair(of_reference, high)
+        )
 
-    def _compare(self, low: Array, high: Array) -> Array:
+    def _of_pair(self, low: Array, high: Array) -> Array:
         if not self.is_ratio:
             return high - low
         # Signed weights can correct a rate near 0 to below it.
@@ -43,6 +45,11 @@ class GapMeasurement(GroupMeasurement):
     """A gap, with exact intervals for it and for each group."""
 
     has_exact_window = True
+
+    def compare(self, outcomes: Array, by_group: Array) -> Array:
+        """Take the rates as they are: clipping them would narrow a difference."""
+        reference = self.reference_rates(outcomes, by_group)
+        return self.criterion.of_rates(by_group, reference)
 
     def proportions(self) -> list[Proportions]:
         """Return, for each rate and class, the compared groups as binomial samples."""

@@ -39,6 +39,12 @@ class Certifier:
     def of(
         cls, aside: SelectionSet, confidence: float, rng: np.random.RandomState
     ) -> "Certifier":
+        for objective, measured in aside.measurements.items():
+            if not measured.has_interval:
+                raise ValueError(
+                    f"{objective.label} has no confidence interval, so no limit on it "
+                    "can be certified. Set confidence=None, or limit another criterion."
+                )
         weights = aside.rows.sample_weight
         if weights is not None and not weights.min() == weights.max() > 0:
             # Rejection sampling: the rows kept are a plain sample of the weighted

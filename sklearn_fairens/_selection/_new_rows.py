@@ -113,20 +113,28 @@ def warn_of_wide_intervals(
         name = constraint.label
         if constraint.limit is None:
             name = f"{constraint.objective.label} <= {bound:g}"
-        cause = f"{describe_fewest_rows(found.measured)} {found.remark}".strip()
-        cure = "Use more rows."
-        if isinstance(found.measured, GapMeasurement):
-            cure += (
-                " With more than two groups, merge the small ones, or leave them out "
-                "with the criterion's min_share."
-            )
         warn(
             f"The limit {name} is met in the estimate, but that says little: on new "
             f"rows the value may be anywhere from {lower:.3g} to {upper:.3g} (95% "
-            f"interval). {cause} {cure} For a guarantee, set confidence in "
-            "FairDecisionClassifier or FairEnsembleClassifier.",
+            f"interval). {_cause_and_cure(found)}",
             UnreliableEstimateWarning,
         )
+
+
+def _cause_and_cure(found: Forecast) -> str:
+    if not found.measured.has_interval:
+        return "The criterion has no interval of its own. Measure it on fresh rows."
+    cause = f"{describe_fewest_rows(found.measured)} {found.remark}".strip()
+    cure = "Use more rows."
+    if isinstance(found.measured, GapMeasurement):
+        cure += (
+            " With more than two groups, merge the small ones, or leave them out with "
+            "the criterion's min_share."
+        )
+    return (
+        f"{cause} {cure} For a guarantee, set confidence in FairDecisionClassifier or "
+        "FairEnsembleClassifier."
+    )
 
 
 def _tolerated(measured: Measurement, bound: float) -> float:

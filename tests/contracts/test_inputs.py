@@ -22,6 +22,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
 
 from sklearn_fairens import criteria
+from sklearn_fairens._measurement import Criterion
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.exceptions import FairnessWarning
 
@@ -86,9 +87,9 @@ FUNCTIONS += [
     if hasattr(v, name)
 ]
 FUNCTIONS += [
-    criteria.Difference("accuracy"),
-    criteria.Ratio("precision"),
-    criteria.DiscriminativeRisk(),
+    v("precision" if v.is_ratio else "accuracy") if "rate" in parameters(v) else v()
+    for v in public_objects()
+    if inspect.isclass(v) and issubclass(v, Criterion)
 ]
 FUNCTIONS = [f for f in FUNCTIONS if {"X", "y_pred"} & set(parameters(f))]
 
@@ -292,7 +293,7 @@ def test_one_cause_gives_one_warning_at_the_users_line(function):
     groups = pd.Series(np.where(X["sex"] == 0, "f", np.where(X["x0"] > 0, "m", "M ")))
     if "sensitive_features" not in parameters(function) or "estimator" in given:
         pytest.skip("it reads the attribute from the numbers in X")
-    if name_of(function) == "selection_rate":
+    if name_of(function) in ("selection_rate", "Overall"):
         pytest.skip("it compares no groups")
     if inspect.ismethod(function) and isinstance(function.__self__, BaseEstimator):
         model = function.__self__.set_params(sensitive_columns=None)

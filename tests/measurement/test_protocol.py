@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import xlogy
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import (
     FairDecisionClassifier,
@@ -20,7 +22,7 @@ from sklearn_fairens import (
 )
 from sklearn_fairens._measurement import GroupCriterion
 from sklearn_fairens.datasets import make_biased_classification
-from sklearn_fairens.exceptions import UnmetLimitWarning
+from sklearn_fairens.exceptions import UnreliableEstimateWarning
 from sklearn_fairens.inspection import audit, fairness_report, unfairness_importance
 from sklearn_fairens.metrics import make_fairness_scorer
 
@@ -31,8 +33,18 @@ pytestmark = pytest.mark.filterwarnings(
 
 @dataclass(frozen=True, repr=False)
 class Spread(GroupCriterion):
-    def of_rates(self, rates, reference):
-        return np.ma.masked_invalid(rates).std(axis=0).filled(np.nan)
+    def of_rates(self, by_group, of_reference):
+        return np.ma.masked_invalid(by_group).std(axis=0).filled(np.nan)
+
+
+@dataclass(frozen=True, repr=False)
+class Theil(GroupCriterion):
+    """It is NaN for a negative rate, and can pass 1, which it fails to declare."""
+
+    def of_rates(self, by_group, of_reference):
+        with np.errstate(invalid="ignore"):
+            shares = by_group / by_group.mean(axis=0)
+        return xlogy(shares, shares).mean(axis=0)
 
 
 X, y = make_biased_classification(2000, random_state=0)
@@ -104,5 +116,40 @@ def test_no_limit_is_certified_without_an_interval():
     model = FairDecisionClassifier(
         FrozenEstimator(LINEAR), limits=[SPREAD <= 0.9], confidence=0.9
     )
-    with pytest.warns(UnmetLimitWarning, match="could not be certified"):
-        assert not model.fit(X, y).limits_["met"].any()
+    with pytest.raises(ValueError, match="has no confidence interval"):
+        model.fit(X, y)
+    with pytest.warns(UnreliableEstimateWarning, match="Measure it on fresh rows.$"):
+        model.set_params(confidence=None, limits=[SPREAD <= 0.1]).fit(X, y)
+
+
+def test_a_value_out_of_its_range_is_refused():
+    with pytest.raises(ValueError, match=r"gives 1.38629 for the rates \[1.0, 0.0, 0"):
+        Theil("selection_rate")(None, [1, 0, 0, 0], sensitive_features=list("abcd"))
+
+
+def test_nan_may_stand_only_for_equal_rates():
+    theil, groups = Theil("true_positive_rate"), list("abc")
+    assert np.isnan(theil([1, 1, 1], [0, 0, 0], sensitive_features=groups))
+    with pytest.raises(ValueError, match=r"gives nan for the rates \[1.0, 0.0, nan"):
+        theil([1, 1, 0], [1, 0, 0], sensitive_features=groups)
+
+
+def test_a_rate_that_cross_fitting_makes_negative_hides_no_class():
+    def draw(seed, n_rows):
+        rng = np.random.default_rng(seed)
+        group = rng.choice(3, n_rows, p=[0.5, 0.3, 0.2])
+        a, b = rng.normal(size=n_rows) - 0.7 * group, rng.normal(size=n_rows)
+        is_rare = 2 * a + rng.logistic(size=n_rows) > 3.5
+        labels = np.where(is_rare, 2, b + rng.logistic(size=n_rows) > 0)
+        return pd.DataFrame({"a": a, "b": b, "group": group}), labels
+
+    theil = Theil("selection_rate", by="group")
+    members = [("linear", LogisticRegression())] + [
+        (f"tree{depth}", DecisionTreeClassifier(max_depth=depth, random_state=0))
+        for depth in (4, 6)
+    ]
+    vote = FairVotingClassifier(members, limits=[theil <= 0.05], cv=3, random_state=0)
+    vote.set_params(sensitive_columns="group").fit(*draw(5, 3000))
+    fresh, _ = draw(99, 50_000)
+    assert theil(None, vote.predict(fresh), sensitive_features=fresh) > 0.2
+    assert not vote.limits_["met"].item()
