@@ -17,7 +17,7 @@ from .ensemble import (
     POAFPruner,
 )
 from .neural_network import FaUCIClassifier
-from .postprocessing import FairDecisionClassifier
+from .postprocessing import FairDecisionClassifier, FairDistillationClassifier
 
 register_aliases()
 
@@ -26,6 +26,7 @@ __all__ = [
     "EPAFPruner",
     "FaUCIClassifier",
     "FairDecisionClassifier",
+    "FairDistillationClassifier",
     "FairEnsembleClassifier",
     "FairVotingClassifier",
     "POAFPruner",

@@ -14,7 +14,14 @@ from ._committee import (
     vote_labels,
     vote_totals,
 )
-from ._defaults import default_booster, default_forest, function_step
+from ._defaults import (
+    coarsened,
+    default_booster,
+    default_forest,
+    default_student,
+    function_step,
+)
+from ._dropping import with_hidden, without_columns
 from ._ensembles import (
     check_votable,
     committee_of,
@@ -23,7 +30,23 @@ from ._ensembles import (
     take_apart,
     unwrap,
 )
-from ._fitting import classes_with, fit_clone, is_frozen, seeded_clone
+from ._fitting import (
+    check_takes_weights,
+    classes_with,
+    fit_clone,
+    is_frozen,
+    seeded_clone,
+)
+from ._narrowing import ColumnInUseError
+from ._plain import (
+    DISTIL_IT,
+    named_members,
+    plain_copy,
+    plain_vote,
+    with_cut_off,
+    with_plain_labels,
+)
+from ._plain_steps import plain_pipeline, with_plain_steps
 from ._predicting import MemberVotes, decisions, member_outputs, predict_members
 from ._routing import RoutingMixin, TrainingData, check_groups
 from ._table import (

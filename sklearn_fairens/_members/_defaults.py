@@ -1,4 +1,4 @@
-"""The estimators used when none is given. Both take raw DataFrames."""
+"""The estimators used when none is given. All take raw DataFrames."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils import check_array
 
-from .._sensitive import column_labels, get_column, is_frame, is_text
-from .._utils import Array, Estimator, Table, UnreadableColumnError
+from .._sensitive import column_labels, get_column, is_frame, is_text, with_floats
+from .._utils import Array, Estimator, Table, UnreadableColumnError, evenly_spaced
 from ._text import read_text, seen_values
 
 # The most levels that histogram gradient boosting takes for one column.
@@ -28,6 +28,10 @@ _TREE_RESOLUTION = 1e-7
 _MIN_STEPS = 10_000
 # Smaller leaves would memorise the rows on which a pruner then chooses.
 _MIN_LEAF_ROWS = 5
+# Larger students were hardly more accurate, on real or on simulated data.
+_STUDENT = {"max_iter": 40, "learning_rate": 0.25, "early_stopping": False}
+# So few trees have no splits to spare for rarer values, and each costs a column.
+_MAX_STUDENT_LEVELS = 64
 _READABLE = (
     "string",
     "bytes",
@@ -73,6 +77,59 @@ def default_booster(X: Table, rows: Array, **params: Any) -> Estimator:
     ]
     binned = function_step(bin_columns, edges=edges)
     return _behind(encoder, X, text, make_pipeline(binned, booster))
+
+
+def default_student(X: Table) -> Estimator:
+    """Return a small booster that needs no step of ours to decide as it does.
+
+    Text is one-hot encoded, as ONNX and SHAP don't read its splits on categories.
+    """
+    booster, text = HistGradientBoostingClassifier(**_STUDENT), _text_columns(X)
+    if not text:
+        return booster
+    # A missing, a rare and a new value are then all alike: in no category.
+    encoder = OneHotEncoder(
+        categories=[_common_values(get_column(X, i)) for i in text],
+        handle_unknown="ignore",
+        sparse_output=False,
+    )
+    numeric = (get_column(X, i).dtype for i in range(X.shape[1]) if i not in text)
+    rest: Any = "passthrough"
+    if any(getattr(dtype, "na_value", None) is pd.NA for dtype in numeric):
+        # It changes no number, but turns pd.NA into NaN.
+        rest = StandardScaler(with_mean=False, with_std=False)
+    return _behind(encoder, X, text, booster, rest)
+
+
+def _common_values(column: Any) -> list[Any]:
+    codes, values = pd.factorize(column, sort=True)
+    counts = np.bincount(codes[codes >= 0])
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_STUDENT_LEVELS]
+    kept = np.sort(commonest[counts[commonest] >= _MIN_LEAF_ROWS])
+    # An encoder needs one category, even if no row has it.
+    return values[kept].tolist() or [""]
+
+
+def coarsened(X: Table, n_values: int) -> Table:
+    """Round each numeric column to the nearest of at most so many of its own values.
+
+    Histogram gradient boosting would bin it much the same, but with weights that takes
+    longer than all its trees. It still reads the columns unrounded afterwards.
+    """
+    columns = {}
+    for position in range(0 if sparse.issparse(X) else X.shape[1]):
+        if is_text(column := get_column(X, position)):
+            continue
+        values = pd.Series(column).to_numpy(np.float64, na_value=np.nan)
+        finite = np.sort(values[np.isfinite(values)])
+        if np.isnan(values).all():
+            # With no other value to tell it from, the booster can't take NaN.
+            columns[position] = np.zeros(len(values))
+        elif np.count_nonzero(np.diff(finite)) >= n_values:
+            kept = np.unique(evenly_spaced(finite, n_values))
+            nearest = kept[(kept[:-1] / 2 + kept[1:] / 2).searchsorted(values)]
+            columns[position] = np.where(np.isnan(values), np.nan, nearest)
+    return with_floats(X, columns) if columns else X
 
 
 def function_step(function: Any, **arguments: Any) -> Estimator:
@@ -143,11 +200,15 @@ def _holds_text(name: Any, column: Any) -> bool:
 
 
 def _behind(
-    encoder: Estimator, X: Table, text: list[int], model: Estimator
+    encoder: Estimator,
+    X: Table,
+    text: list[int],
+    model: Estimator,
+    rest: Any = "passthrough",
 ) -> Estimator:
     if not text:
         return model
-    columns = make_column_transformer((encoder, text), remainder="passthrough")
+    columns = make_column_transformer((encoder, text), remainder=rest)
     seen, shortened = seen_values(X, text)
     reader = function_step(read_text, seen=seen, shortened=shortened)
     return make_pipeline(reader, _with_arrays(columns), model)

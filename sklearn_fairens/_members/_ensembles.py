@@ -71,7 +71,8 @@ def check_votable(estimator: Estimator) -> None:
         return
     raise InvalidParameterError(
         f"{short_repr(final)} is not a vote of classifiers, so it has no members to "
-        "take apart. For a booster or a single model, use FairDecisionClassifier. "
+        "take apart. To make a booster or a single model small and fair, use "
+        "FairDistillationClassifier; to keep it as it is, FairDecisionClassifier. "
         "Supported are BaggingClassifier, RandomForestClassifier, "
         "ExtraTreesClassifier, AdaBoostClassifier, VotingClassifier, "
         "imbalanced-learn's ensembles, this package's ensembles, a list of classifiers "

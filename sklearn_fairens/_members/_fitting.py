@@ -158,6 +158,11 @@ def _fit_unrouted(
         ) from error
 
 
+def check_takes_weights(estimator: Estimator) -> None:
+    """Raise at once if weights could not reach the classifier."""
+    _weight_arguments(estimator, np.ones(0))
+
+
 def _weight_arguments(estimator: Estimator, weights: Array) -> dict[str, Any]:
     """Address the weights to the estimator, or to the last step of a pipeline."""
     prefix = ""

@@ -1,7 +1,8 @@
-"""Copies of a member's tree with other values in its leaves."""
+"""Copies of a member's tree with other values in its leaves, or with fewer splits."""
 
 from copy import copy, deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
@@ -44,8 +45,15 @@ def node_values(member: Member, n_classes: int) -> Array:
 
 def with_leaves(member: Member, values: Array) -> Member:
     """Return a member whose tree has the values (nodes, classes) in its leaves."""
-    steps, tree = steps_of(member)
-    tree = rebuilt(tree, _averaged_upward(tree.tree_, values))
+    tree = tree_of(member)
+    return with_tree(member, rebuilt(tree, _averaged_upward(tree.tree_, values)))
+
+
+def with_tree(
+    member: Member, tree: Estimator, steps: list[Estimator] | None = None
+) -> Member:
+    """Return a member with a `rebuilt` tree, behind its own steps or others."""
+    steps = steps_of(member)[0] if steps is None else steps
     positions = tree.classes_.astype(member.positions.dtype)
     node_votes = tree.tree_.value[:, 0].argmax(axis=1).astype(positions.dtype)
     return replace(
@@ -56,16 +64,60 @@ def with_leaves(member: Member, values: Array) -> Member:
     )
 
 
+def without_splits(
+    member: Member, columns: Array, row: Array, n_classes: int
+) -> Member:
+    """Let each split on the `columns` give way to the branch that a `row` takes."""
+    tree = tree_of(member)
+    old = tree.tree_.__getstate__()["nodes"]
+    left, right, sizes = (
+        old["left_child"],
+        old["right_child"],
+        old["weighted_n_node_samples"],
+    )
+    is_cut = (left >= 0) & np.isin(old["feature"], columns)
+    values = row.astype(np.float32)[np.where(is_cut, old["feature"], 0)]
+    taken = np.where(values <= old["threshold"], left, right)
+    # Each node stands for itself, or for the first below it that is not cut.
+    successor = np.where(is_cut, taken, np.arange(len(old)))
+    while is_cut[successor].any():
+        successor = successor[successor]
+
+    # A branch takes over all the rows of the split that it replaces. SHAP reads these
+    # sizes, and needs those of two children to add up.
+    levels, weights = [successor[:1]], [sizes[:1]]
+    while (is_split := left[levels[-1]] >= 0).any():
+        parents = levels[-1][is_split]
+        children = np.column_stack([left[parents], right[parents]])
+        scale = weights[-1][is_split] / sizes[parents]
+        levels.append(successor[children].ravel())
+        weights.append((sizes[children] * scale[:, None]).ravel())
+    kept = np.concatenate(levels)
+    nodes, is_split = old[kept], left[kept] >= 0
+    nodes["weighted_n_node_samples"] = np.concatenate(weights)
+    nodes["left_child"][is_split] = first = 1 + 2 * np.arange(is_split.sum())
+    nodes["right_child"][is_split] = first + 1
+    shape = {"nodes": nodes, "node_count": len(nodes), "max_depth": len(levels) - 1}
+    return with_tree(
+        member, rebuilt(tree, node_values(member, n_classes)[kept], shape=shape)
+    )
+
+
 def rebuilt(
-    tree: Estimator, values: Array, features: Array | None = None, n_features: int = 0
+    tree: Estimator,
+    values: Array,
+    features: Array | None = None,
+    n_features: int = 0,
+    shape: dict[str, Any] | None = None,
 ) -> Estimator:
     """Return a copy of a tree with the classes 0, 1, ... and the given node values.
 
     With `features`, the copy finds the tree's columns among all `n_features` itself.
+    `shape` has other nodes for it, as they are pickled.
     """
     new, n_classes = copy(tree), values.shape[1]
     # A tree's public fields are read-only, so it is made as pickle makes it.
-    state = deepcopy(tree.tree_.__getstate__())
+    state = deepcopy(tree.tree_.__getstate__() | (shape or {}))
     state["values"] = np.ascontiguousarray(values[:, None], dtype=np.float64)
     # From scikit-learn 1.10 on, a tree also has a number of categories for each column.
     by_column = tree.tree_.__reduce__()[1][3:]

@@ -5,7 +5,14 @@ An estimator reads its parameters as a `SelectionProblem`, and splits the rows b
 Then `report_limits` or a `Certifier` gives the table of limits.
 """
 
-from ._aims import MEMBER_SHARE, NETWORK_SHARE, RULE_SHARE, VOTE_SHARE, aim_inside
+from ._aims import (
+    MEMBER_SHARE,
+    NETWORK_SHARE,
+    RULE_SHARE,
+    STUDENT_SHARE,
+    VOTE_SHARE,
+    aim_inside,
+)
 from ._certificate import Certifier
 from ._constant import (
     RARE_SHARE,
@@ -42,4 +49,4 @@ from ._results import (
 )
 from ._set import Result, SelectionSet
 from ._splitters import is_sorted
-from ._training_rows import memorises, warn_of_training_rows
+from ._training_rows import has_few_parameters, memorises, warn_of_training_rows

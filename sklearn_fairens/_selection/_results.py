@@ -106,6 +106,7 @@ def report_limits(
     front: Evaluations | None = None,
     kind: str = "vote",
     forecasts: Mapping[Objective, Forecast] | None = None,
+    cure: str = "give it more to choose from",
 ) -> pd.DataFrame:
     """Return the table of limits, and warn of those that are unmet or barely known.
 
@@ -122,8 +123,8 @@ def report_limits(
             cause = "Only a constant predictor was found to meet the limits"
         warn(
             f"{cause}, so the nearest model is kept. On the selection rows, "
-            f"{describe_unmet(constraints, table, result)}. Loosen the limits, or give "
-            "it more to choose from.",
+            f"{describe_unmet(constraints, table, result)}. Loosen the limits, or "
+            f"{cure}.",
             UnmetLimitWarning,
         )
     warn_of_wide_intervals(table, constraints, forecasts)

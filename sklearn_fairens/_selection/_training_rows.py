@@ -43,11 +43,11 @@ def _sample(X: Table, y: Array) -> tuple[Table, Array, int]:
     return take_rows(X, rows), y[rows], len(rows) - np.bincount(codes[rows]).max()
 
 
-def _is_small(model: Estimator, n_rows: int) -> bool:
+def has_few_parameters(model: Estimator, n_rows: int) -> bool:
     """Tell whether a model has too few parameters to learn its rows by heart."""
     final = unwrap(model)[1]
     if isinstance(final, _BAGGED):
-        return _is_small(final.estimators_[0], n_rows)
+        return has_few_parameters(final.estimators_[0], n_rows)
     if isinstance(final, DecisionTreeClassifier):
         n_rows, n_parameters = final.tree_.n_node_samples[0], final.get_n_leaves()
     else:
@@ -57,7 +57,7 @@ def _is_small(model: Estimator, n_rows: int) -> bool:
 
 def _is_flawless(model: Estimator, X: Table, y: Array) -> bool:
     """Tell whether a model that could memorise rows makes next to no mistakes."""
-    if _is_small(model, len(y)):
+    if has_few_parameters(model, len(y)):
         return False
     X, y, minority = _sample(X, y)
     mistakes = np.count_nonzero(model.predict(X) != y)
@@ -102,7 +102,7 @@ def memorises(committee: Committee, X: Table, y: Array) -> bool:
     if all(trees) and np.mean([_tiny_share(t) for t in trees]) >= _MEMORISED_SHARE:
         return True
     is_boosted, n_rows = bool(np.ptp(committee.weights)), len(y)
-    is_small = np.array([_is_small(m.estimator, n_rows) for m in some.members])
+    is_small = np.array([has_few_parameters(m.estimator, n_rows) for m in some.members])
     X, y, minority = _sample(X, y)
     if minority < _MIN_MINORITY or (is_small.all() and not is_boosted):
         return False

@@ -17,7 +17,14 @@ from ._attributes import (
     refuse_missing,
 )
 from ._columns import locate_columns
-from ._hiding import HideColumns, blinded, fill_columns, restore_columns, row_values
+from ._hiding import (
+    HideColumns,
+    blinded,
+    commonest_values,
+    fill_columns,
+    restore_columns,
+    row_values,
+)
 from ._perturbation import (
     PERTURBATION_CONSTRAINTS,
     Perturbation,

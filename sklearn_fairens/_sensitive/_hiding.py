@@ -59,10 +59,16 @@ def restore_columns(X: Table, names: Array | None, hidden: list[int]) -> Table:
     return frame.select(list(names)).to_native()
 
 
-def blinded(estimator: Estimator, X: Table, attributes: list[Attribute]) -> Estimator:
-    """Return a pipeline in which the estimator sees everyone in the largest group."""
+def commonest_values(X: Table, attributes: list[Attribute]) -> dict[int, Any]:
+    """Return the values of each attribute's largest group, for `fill_columns`."""
     values: dict[int, Any] = {}
     for attribute in attributes:
         row = attribute.example_rows()[np.bincount(attribute.codes).argmax()]
         values |= row_values(X, row, attribute.positions)
-    return Pipeline([("hide", HideColumns(values)), ("model", estimator)])
+    return values
+
+
+def blinded(estimator: Estimator, X: Table, attributes: list[Attribute]) -> Estimator:
+    """Return a pipeline in which the estimator sees everyone in the largest group."""
+    hide = HideColumns(commonest_values(X, attributes))
+    return Pipeline([("hide", hide), ("model", estimator)])

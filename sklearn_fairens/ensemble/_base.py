@@ -119,6 +119,21 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         winners = self.predict_proba(X).argmax(axis=1)
         return self.classes_[winners]
 
+    def to_sklearn(self) -> Estimator:
+        """Return the fitted vote as a model with no class of this package in it.
+
+        Trees with equal weights become a `RandomForestClassifier`, and most other
+        votes a `VotingClassifier`; see :ref:`exporting`. A `ValueError` says if no
+        class of scikit-learn can express the vote.
+
+        Returns
+        -------
+        model : classifier or Pipeline
+            An independent copy with the same predictions, preprocessing included.
+        """
+        check_is_fitted(self)
+        return export(self._committee_)
+
     def _check_rows(self, X: Table) -> Table:
         X = self._with_expected_columns(as_table(X))
         validate_data(self, X, reset=False, skip_check_array=True)
@@ -167,26 +182,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         return tags
 
 
-class ExportableVote(BaseVote):
-    """A vote that scikit-learn's own classes can express."""
-
-    def to_sklearn(self) -> Estimator:
-        """Return the fitted vote as a model with no class of this package in it.
-
-        Trees with equal weights become a `RandomForestClassifier`, and most other
-        votes a `VotingClassifier`; see :ref:`exporting`. A `ValueError` says if no
-        class of scikit-learn can express the vote.
-
-        Returns
-        -------
-        model : classifier or Pipeline
-            An independent copy with the same predictions, preprocessing included.
-        """
-        check_is_fitted(self)
-        return export(self._committee_)
-
-
-class PrunedVote(ExportableVote):
+class PrunedVote(BaseVote):
     """The fitted vote of the members that a pruner kept.
 
     Like a `FrozenEstimator`, it stays as it is under `clone` and `fit`.

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._members import Committee
-from .._selection import Evaluations, Result, SelectionSet
+from .._members import Committee, with_hidden
+from .._selection import Constraint, Evaluations, Result, SelectionSet
 from .._sensitive import PerturbedData
 from .._utils import Array, InvalidParameterError, short_repr, tracked
 from ._refinement import check_refinable, refine_each
@@ -35,6 +35,8 @@ class Candidates:
     """The members of an `ensemble` that have a say, to be judged on `selection`.
 
     `voting` and `strength` are the pruner's. Refining the leaves reads `perturbed`.
+    Every row is given the `hidden` values, by their columns' positions. That makes some
+    risks 0, and leaves only the `uncertain` limits to be estimated.
     """
 
     ensemble: Committee
@@ -43,10 +45,12 @@ class Candidates:
     voting: str
     strength: float
     verbose: int
+    hidden: dict[int, Any]
+    uncertain: tuple[Constraint, ...]
 
     def __post_init__(self) -> None:
         if self.voting == "refined":
-            check_refinable(self.committee)
+            check_refinable(self.ensemble.subset(self.places))
         elif self.voting == "soft":
             _check_probabilities(self.committee)
 
@@ -57,7 +61,10 @@ class Candidates:
 
     @cached_property
     def committee(self) -> Committee:
-        return self.ensemble.subset(self.places)
+        committee = self.ensemble.subset(self.places)
+        if not self.hidden:
+            return committee
+        return with_hidden(committee, self.hidden, self.perturbed.X)
 
     def votes(
         self,

@@ -1,10 +1,7 @@
 """Express a fitted vote in scikit-learn's own classes."""
 
-import inspect
-import io
-import pickle
-from copy import deepcopy
-from operator import methodcaller
+from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,30 +9,35 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import (
     BaggingClassifier,
+    ExtraTreesClassifier,
     RandomForestClassifier,
     StackingClassifier,
-    VotingClassifier,
 )
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import LabelEncoder, OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Bunch, _safe_indexing
 
 from .._members import (
+    DISTIL_IT,
+    ColumnInUseError,
     Committee,
     EnsembleInput,
     Member,
     function_step,
-    missing_as_nan,
+    named_members,
     node_values,
-    read_text,
+    plain_copy,
+    plain_pipeline,
+    plain_vote,
     rebuilt,
     steps_of,
     tree_of,
+    without_columns,
 )
-from .._utils import TOLERANCE, Array, Estimator, copy_expected_columns
-
-_PACKAGE = __name__.partition(".")[0]
+from .._sensitive import HideColumns
+from .._utils import TOLERANCE, Array, Estimator, copy_expected_columns, in_words
 
 # Each later class loses this much: just above rounding, which would else settle ties.
 _HANDICAP = TOLERANCE / 10
@@ -45,7 +47,9 @@ _MAX_MULTIPLE, _NEARLY_WHOLE = 1000, 1e-9
 
 def export(committee: Committee) -> Estimator:
     """Return a scikit-learn model that predicts what the committee does."""
-    committee = committee.subset(np.flatnonzero(committee.weights))
+    committee = _without_needless_hiding(
+        committee.subset(np.flatnonzero(committee.weights))
+    )
     steps = [step for step in committee.steps if not isinstance(step, EnsembleInput)]
     # What the ensemble expected of X before it handed its members an array.
     expected: Any = next(
@@ -63,30 +67,39 @@ def export(committee: Committee) -> Estimator:
         model = _vote_of_any_members(committee)
         if hasattr(expected, "feature_names_in_"):
             steps.append(_as_array(expected.feature_names_in_))
-    model = _chain(steps, model)
-    _refuse_our_classes(model)
-    return deepcopy(model)
+    return plain_copy(plain_pipeline(steps, model))
 
 
-def _chain(steps: list[Estimator], final: Estimator) -> Estimator:
-    """Return a pipeline, with pandas' methods in place of the default forest's."""
-    plain: list[Estimator] = []
-    for step, following in zip(steps, [*steps[1:], final], strict=False):
-        if getattr(step, "func", None) not in (missing_as_nan, read_text):
-            plain.append(step)
-        elif hasattr(following, "feature_names_in_") and _has_nan_level(following):
-            # Otherwise None is an unknown level, as NaN is, and needs no step.
-            plain += [
-                function_step(methodcaller("astype", "object")),
-                function_step(methodcaller("fillna", np.nan)),
-            ]
-    return make_pipeline(*plain, final) if plain else final
+def without_attributes(committee: Committee, names: dict[int, Any]) -> Committee:
+    """Return the vote for an X that lacks the attributes, `names` by their positions."""
+    if not names:
+        raise ValueError(
+            "No column of X was named as sensitive in fit, so there is none to drop. "
+            "Set sensitive_columns, or leave drop_sensitive out."
+        )
+    for name in dict.fromkeys(names.values()):
+        try:
+            without_columns(committee, np.array([p for p in names if names[p] == name]))
+        except ColumnInUseError as reason:
+            raise ValueError(
+                f"The model can't do without {in_words(name)}, as {reason}. "
+                "POAFPruner(voting='refined', limits=[DiscriminativeRisk() <= 0]) "
+                "removes the splits on it, if only scalers, imputers, and one-hot "
+                "or ordinal encoders get it together with other columns. "
+                "FairDistillationClassifier gives a model without it in any case."
+            ) from None
+    return without_columns(committee, np.array([*names]))
 
 
-def _has_nan_level(columns: ColumnTransformer) -> bool:
-    encoders = columns.named_transformers_.values()
-    levels = [own for e in encoders for own in getattr(e, "categories_", ())]
-    return any(level != level for own in levels for level in own)
+def _without_needless_hiding(committee: Committee) -> Committee:
+    """Leave out a first step that hides columns which nothing reads anyway."""
+    if not committee.steps or not isinstance(committee.steps[0], HideColumns):
+        return committee
+    try:
+        without_columns(committee, np.array([*committee.steps[0].values]))
+    except ColumnInUseError:
+        return committee
+    return replace(committee, steps=committee.steps[1:])
 
 
 def _as_array(names: Array) -> ColumnTransformer:
@@ -126,7 +139,9 @@ def _forest(trees: list[Estimator], committee: Committee) -> Estimator:
 def _bagging(committee: Committee, expected: Estimator) -> Estimator:
     bagging = BaggingClassifier(n_estimators=len(committee.members))
     copy_expected_columns(expected, bagging)
-    bagging.estimators_ = [_chain(*steps_of(member)) for member in committee.members]
+    bagging.estimators_ = [
+        plain_pipeline(*steps_of(member)) for member in committee.members
+    ]
     bagging.estimator_ = bagging.estimators_[0]
     bagging.estimators_features_ = [member.features for member in committee.members]
     bagging.classes_, bagging.n_classes_ = committee.classes, len(committee.classes)
@@ -142,13 +157,15 @@ def _vote_of_any_members(committee: Committee) -> Estimator:
                 function_step(_safe_indexing, indices=member.features, axis=1),
                 *steps,
             ]
-        estimators.append(_chain(steps, final))
+        final = _settling_ties(final) if committee.soft else final
+        estimators.append(plain_pipeline(steps, final))
     if committee.soft:
         every_class = list(range(len(committee.classes)))
         if any(member.positions.tolist() != every_class for member in members):
             raise ValueError(
                 "No scikit-learn class can express a soft vote in which a member lacks "
-                "a class. Fit all members on all classes, or use voting='hard'."
+                "a class. Fit all members on all classes, or use voting='hard'. "
+                + DISTIL_IT
             )
         return _voting(estimators, committee, "soft")
     own = [np.asarray(estimator.classes_) for estimator in estimators]
@@ -160,23 +177,23 @@ def _vote_of_any_members(committee: Committee) -> Estimator:
     return _stacking(estimators, own, committee)
 
 
-def _named(estimators: list[Estimator]) -> list[tuple[str, Estimator]]:
-    return [(f"member_{i}", estimator) for i, estimator in enumerate(estimators)]
+def _settling_ties(model: Estimator) -> Estimator:
+    """Handicap the later classes in a tree or a forest, whose shares often tie."""
+    if isinstance(model, RandomForestClassifier | ExtraTreesClassifier):
+        model = copy(model)
+        model.estimators_ = [_settling_ties(tree) for tree in model.estimators_]
+    elif isinstance(model, DecisionTreeClassifier):
+        model = deepcopy(model)
+        model.tree_.value[:] *= 1 - _HANDICAP * np.arange(model.n_classes_)
+    return model
 
 
 def _voting(estimators: list[Estimator], committee: Committee, rule: str) -> Estimator:
-    vote = VotingClassifier(_named(estimators), voting=rule, flatten_transform=False)
+    # ONNX's converter takes a soft vote's weights as they are.
+    weights = committee.weights / committee.weights.sum()
     if rule == "hard":
-        vote.weights = _whole_numbers(committee.weights)
-    else:
-        # ONNX's converter takes the weights as they are.
-        vote.weights = committee.weights / committee.weights.sum()
-    vote.estimators_ = estimators
-    vote.named_estimators_ = Bunch(**dict(vote.estimators))
-    vote.le_, vote.classes_ = LabelEncoder().fit(committee.classes), committee.classes
-    if hasattr(estimators[0], "feature_names_in_"):
-        vote.feature_names_in_ = estimators[0].feature_names_in_
-    return vote
+        weights = _whole_numbers(committee.weights)
+    return plain_vote(estimators, committee.classes, rule, weights)
 
 
 def _whole_numbers(weights: Array) -> Array:
@@ -209,7 +226,7 @@ def _stacking(
     count[-1].coef_, count[-1].intercept_ = scores, handicaps
 
     stack = StackingClassifier(
-        _named(estimators), count, cv="prefit", stack_method="predict"
+        named_members(estimators), count, cv="prefit", stack_method="predict"
     )
     stack.estimators_, stack.final_estimator_ = estimators, count
     stack.named_estimators_ = Bunch(**dict(stack.estimators))
@@ -217,23 +234,3 @@ def _stacking(
     stack.classes_ = committee.classes
     stack._label_encoder = LabelEncoder().fit(committee.classes)
     return stack
-
-
-class _OurClasses(pickle.Pickler):
-    """Walks through an object as pickle does, and refuses what is of this package."""
-
-    def persistent_id(self, value: Any) -> Any:
-        is_code = isinstance(value, type) or inspect.isfunction(value)
-        if is_code and str(value.__module__).partition(".")[0] == _PACKAGE:
-            raise ValueError(
-                f"No scikit-learn class can express {value.__name__}, which is a part "
-                "of this vote. Build the vote from other members, or export such a "
-                "member first and wrap the result in FrozenEstimator."
-            )
-        # Neither has parts to walk through, and pickle would refuse a lambda.
-        is_numbers = isinstance(value, np.ndarray) and not value.dtype.hasobject
-        return 0 if is_code or is_numbers else None
-
-
-def _refuse_our_classes(model: Estimator) -> None:
-    _OurClasses(io.BytesIO()).dump(model)

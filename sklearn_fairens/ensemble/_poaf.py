@@ -103,7 +103,9 @@ class POAFPruner(BasePruner):
         higher is fairer, the unfairness is 1 minus it.
     limits : list of Limit, default=None
         Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. The result is the vote
-        with the least loss within them, or the nearest with a warning.
+        with the least loss within them, or the nearest with a warning. With "refined",
+        ``DiscriminativeRisk() <= 0`` removes the trees' splits on the attribute, so
+        that it holds on every input; see :meth:`to_sklearn`.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
         What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
         true class (row) and predicted class (column), in the order of `classes_`.
@@ -272,7 +274,13 @@ class POAFPruner(BasePruner):
         elif self.max_iter is None:
             _check_size(selection)
         options = self.n_jobs, self.verbose, self.voting == "soft"
-        return predict_members(committee, selection.perturbed, *options)
+        votes = predict_members(committee, selection.perturbed, *options)
+        if not candidates.hidden:
+            return votes
+        # The leaves are refitted to the ensemble as it was, which knows more.
+        whole = candidates.ensemble.subset(candidates.places)
+        original = predict_members(whole, selection.perturbed, self.n_jobs)
+        return MemberVotes(votes.table, original.totals)
 
     def _search(
         self, candidates: Candidates, votes: MemberVotes, rng: np.random.RandomState
@@ -304,7 +312,7 @@ class POAFPruner(BasePruner):
     ) -> None:
         result, constraints = choice.kept.result, candidates.selection.goal.constraints
         again = None
-        if refit is not None:
+        if refit is not None and candidates.uncertain:
             # A copy, as choosing records the front.
             choose = copy(self)._choose  # noqa: SLF001
             again = partial(refit.without_some_rows, candidates, choose)
@@ -312,6 +320,8 @@ class POAFPruner(BasePruner):
             len(candidates.places), self._max_size(candidates.ensemble)
         )
         forecasts = forecast_pruned(result, luck_of_choice(of_whole, n_votes), again)
+        uncertain = {constraint.objective for constraint in candidates.uncertain}
+        forecasts = {o: found for o, found in forecasts.items() if o in uncertain}
         table = report_limits(constraints, result, choice.front, forecasts=forecasts)
         self.limits_ = estimates_only(table)
 

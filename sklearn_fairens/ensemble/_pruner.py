@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._members import (
     Committee,
@@ -31,7 +32,7 @@ from .._selection import (
     warn_of_empty_figures,
     warn_of_training_rows,
 )
-from .._sensitive import PERTURBATION_CONSTRAINTS, Attribute, perturb
+from .._sensitive import PERTURBATION_CONSTRAINTS, Attribute, commonest_values, perturb
 from .._utils import (
     Array,
     Estimator,
@@ -45,15 +46,16 @@ from .._utils import (
 )
 from ..exceptions import UnreliableEstimateWarning, WeakModelWarning
 from ..metrics import RISK
-from ._base import ExportableVote, PrunedVote
+from ._base import BaseVote, PrunedVote
 from ._candidates import Candidates, CandidateVote, Choice
+from ._export import export, without_attributes
 from ._optimism import Refit
 
 # Held out if limits would otherwise be judged on rows that the ensemble has memorised.
 _MEMORISED_FRACTION = 0.3
 
 
-class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
+class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
     """Fits an ensemble, and keeps the vote of the members that `_choose` picks."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -141,7 +143,19 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
             options = problem.perturbation._replace(random_state=rng)
             weights = selection.rows.sample_weight
             perturbed = perturb(perturbed.X, problem.attributes.in_X, options, weights)
-        settings = self.voting, self.refinement_strength, self.verbose
+        hidden = []
+        # A function may change other columns too, so hiding these would prove nothing.
+        if self.voting == "refined" and not callable(self.perturbation):
+            hidden = problem.to_hide()
+        values = commonest_values(perturbed.X, hidden)
+        uncertain = problem.blind_to(hidden).goal.constraints
+        settings = (
+            self.voting,
+            self.refinement_strength,
+            self.verbose,
+            values,
+            uncertain,
+        )
         return Candidates(
             whole, selection.subset(rows), perturbed.subset(rows), *settings
         )
@@ -204,6 +218,30 @@ class BasePruner(MetaEstimatorMixin, ExportableVote, metaclass=ABCMeta):
                 "smaller. Raise max_estimators, or keep the whole ensemble.",
                 WeakModelWarning,
             )
+
+    def to_sklearn(self, drop_sensitive: bool = False) -> Estimator:
+        """Return the fitted vote as a model with no class of this package in it.
+
+        Trees with equal weights become a `RandomForestClassifier`, and most other
+        votes a `VotingClassifier`; see :ref:`exporting`. A `ValueError` says if no
+        class of scikit-learn can express the vote.
+
+        Parameters
+        ----------
+        drop_sensitive : bool, default=False
+            Whether the model takes X without the sensitive columns. No member may read
+            them, which ``POAFPruner(voting="refined")`` ensures under the limit
+            ``DiscriminativeRisk() <= 0``. Otherwise a `ValueError` says what does.
+
+        Returns
+        -------
+        model : classifier or Pipeline
+            An independent copy with the same predictions, preprocessing included.
+        """
+        check_is_fitted(self)
+        if not drop_sensitive:
+            return export(self._committee_)
+        return export(without_attributes(self._committee_, self._sensitive_names_))
 
     def _inner_estimators(self) -> list[Estimator]:
         many = isinstance(self.estimator, list | tuple)

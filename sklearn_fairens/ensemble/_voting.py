@@ -63,7 +63,7 @@ from .._utils import (
     short_repr,
 )
 from ..metrics import RISK
-from ._base import ExportableVote
+from ._base import BaseVote
 from ._optimism import luck_of_choice
 from ._search import (
     best_weights,
@@ -79,7 +79,7 @@ _DEFAULT_FOLDS = 5
 _CHECKED_ROWS = 10_000
 
 
-class FairVotingClassifier(MetaEstimatorMixin, ExportableVote, BaseComposition):
+class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
     """A weighted vote, with weights learned for accuracy and fairness.
 
     Weights are learned on out-of-fold predictions, and the members are then fitted

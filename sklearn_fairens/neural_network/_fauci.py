@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -37,6 +38,7 @@ from .._utils import (
     atomic_fit,
     check_target,
     check_weights,
+    copy_expected_columns,
     draw_seed,
     user_facing,
     warn,
@@ -47,7 +49,7 @@ from ._adam import Adam
 from ._imbalance import class_weights, warn_if_weak
 from ._limits import SOFTENING, LimitCheck, no_limits
 from ._loss import Term, TrainingLoss, auto_shrinkage, small_group_factor
-from ._network import ACTIVATIONS, Network, compute_logits, softmax
+from ._network import ACTIVATIONS, Network, as_perceptron, compute_logits, softmax
 from ._terms import Fairness, Terms, is_penalised, named_attributes
 from ._training import History, Training
 from ._units import Standardisation, count_rows
@@ -408,6 +410,21 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def to_sklearn(self) -> MLPClassifier:
+        """Return the network as a model with no class of this package in it.
+
+        Returns
+        -------
+        model : MLPClassifier
+            An independent copy with the same predictions, which takes the same X.
+            Fitting it again would train a network with no regard to fairness.
+        """
+        check_is_fitted(self)
+        layers = self.coefs_, self.intercepts_, self._activation_
+        model = as_perceptron(*layers, self.classes_)
+        copy_expected_columns(self, model)
+        return deepcopy(model)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

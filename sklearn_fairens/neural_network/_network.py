@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import LabelBinarizer
 
 from .._utils import Array, Table
 from ._units import Standardisation
@@ -95,6 +97,19 @@ def compute_logits(
     """Return the last layer's output, holding few rows' hidden layers at a time."""
     chunks = (X[i : i + _CHUNK_ROWS] for i in range(0, X.shape[0], _CHUNK_ROWS))
     return np.vstack([_forward(c, coefs, intercepts, activation)[-1] for c in chunks])
+
+
+def as_perceptron(
+    coefs: list[Array], intercepts: list[Array], activation: str, classes: Array
+) -> MLPClassifier:
+    """Return scikit-learn's perceptron, as if its `fit` had found these layers."""
+    *hidden, n_outputs = (coef.shape[1] for coef in coefs)
+    model = MLPClassifier(tuple(hidden), activation)
+    model.coefs_, model.intercepts_ = coefs, intercepts
+    model.n_layers_, model.n_outputs_ = len(coefs) + 1, n_outputs
+    model.out_activation_ = "logistic" if n_outputs == 1 else "softmax"
+    model.classes_, model._label_binarizer = classes, LabelBinarizer().fit(classes)
+    return model
 
 
 def softmax(logits: Array) -> Array:

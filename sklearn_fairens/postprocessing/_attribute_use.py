@@ -33,6 +33,8 @@ class AttributeUse:
     estimated: list[Attribute]
     # All that a limit may name.
     named: list[Attribute]
+    # The estimated ones that the present limits compare.
+    limited: list[Attribute]
 
     @classmethod
     def of(cls, problem: SelectionProblem, use_attribute: bool) -> "AttributeUse":
@@ -70,9 +72,10 @@ class AttributeUse:
             needed |= {a.name for a in compared}
         wanted = needed | {a.name for a in groups}
         estimated = [a for a in named.values() if a.name in wanted - set(known)]
+        limited = [a for a in estimated if a.name in needed]
         if estimated_groups(estimated, attributes.n_rows).max() >= _FEW_GROUPS:
-            estimated = [a for a in estimated if a.name in needed]
-        return cls(hidden, list(known.values()), estimated, list(named.values()))
+            estimated = limited
+        return cls(hidden, [*known.values()], estimated, [*named.values()], limited)
 
     def warn_of_missing(self) -> None:
         for attribute in self.named:

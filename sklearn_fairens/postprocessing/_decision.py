@@ -1,78 +1,45 @@
 """A classifier that turns any model's scores into decisions within limits."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.utils import Tags, check_random_state, gen_batches, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._measurement import Limit, positive_classes
-from .._members import (
-    RoutingMixin,
-    TrainingData,
-    classes_with,
-    encode,
-    is_classifier_instance,
-    is_frozen,
-    unwrap,
-)
 from .._selection import (
-    LIMIT_CONSTRAINTS,
     Constraint,
     Goal,
     SelectionProblem,
     TradeOff,
     read_constraints,
     warn_of_empty_figures,
-    warn_of_training_rows,
 )
 from .._sensitive import (
     PerturbationOptions,
-    as_table,
-    check_unread,
-    restore_columns,
-    take_rows,
 )
 from .._utils import (
     Array,
     Estimator,
-    HasMethods,
-    Interval,
-    InvalidParameterError,
-    MigratingEstimator,
-    RealNotInt,
     Seed,
     SensitiveColumns,
     Table,
     atomic_fit,
-    in_words,
     rounded,
-    short_repr,
     user_facing,
 )
-from ._attribute_use import AttributeUse
+from ._base import BasePostprocessor, check_labels_for
 from ._explanation import cut_offs, explain
-from ._fitting import ModelFitting
+from ._export import export_rule
 from ._frontier import RuleFinder
-from ._frozen_score import FrozenScore
 from ._search import cheapest_class
-from ._warnings import check_score_classes, warn_of_cost_order, warn_of_score_as_proxy
-
-# Rows decided at a time, as each has a probability for every group and class.
-_CHUNK_ROWS = 2**15
+from ._warnings import warn_of_score_as_proxy
 
 
-class FairDecisionClassifier(
-    RoutingMixin, MetaEstimatorMixin, ClassifierMixin, MigratingEstimator
-):
+class FairDecisionClassifier(BasePostprocessor):
     """The decisions with the least loss, within limits, from any model's scores.
 
     The rule is deterministic, and blind by default: no decision changes with the
@@ -176,20 +143,8 @@ class FairDecisionClassifier(
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **LIMIT_CONSTRAINTS,
-        "estimator": [
-            HasMethods("predict_proba"),
-            HasMethods("decision_function"),
-            None,
-        ],
-        "sensitive_columns": "no_validation",
+        **BasePostprocessor._parameter_constraints,
         "use_attribute": ["boolean"],
-        "group_estimator": [HasMethods(["fit", "predict_proba"]), None],
-        "confidence": [Interval(Real, 0.5, 1, closed="left"), None],
-        "certification_fraction": [Interval(RealNotInt, 0, 1, closed="neither")],
-        "cv": ["cv_object"],
-        "n_jobs": [Integral, None],
-        "random_state": ["random_state"],
         "keep_rows": ["boolean"],
     }
 
@@ -226,30 +181,6 @@ class FairDecisionClassifier(
         self.random_state = random_state
         self.keep_rows = keep_rows
 
-    def _validate_params(self) -> None:
-        final = unwrap(self.estimator)[1]
-        if final is not None and not any(
-            hasattr(self.estimator, name)
-            for name in ("predict_proba", "decision_function")
-        ):
-            raise InvalidParameterError(
-                "estimator has neither predict_proba nor decision_function: "
-                f"{short_repr(final)}. For a fitted regressor or a native booster, "
-                "pass FrozenScore(model.predict), and for a column FrozenScore(name)."
-            )
-        super()._validate_params()
-        if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
-            raise InvalidParameterError(
-                f"The rule would replace the cut-off of {type(final).__name__}. Pass "
-                "the classifier inside it, and state the cut-off as costs in loss, or "
-                "as a limit on Overall('selection_rate')."
-            )
-        if is_frozen(self.group_estimator):
-            raise InvalidParameterError(
-                "group_estimator is fitted for each label, so it can't be frozen. Pass "
-                "an unfitted classifier."
-            )
-
     @atomic_fit
     def fit(
         self,
@@ -282,59 +213,19 @@ class FairDecisionClassifier(
         self : object
             The fitted classifier.
         """
-        labelled = y is not None
-        y = y if labelled else self._placeholder_labels(X)
-        data = self._check_fit_input(X, y, sample_weight, sensitive_features, params)
-        rng = check_random_state(self.random_state)
-        self.classes_ = self._classes_in(data.y)
-        truth = encode(data.y, self.classes_)
-
-        problem = SelectionProblem.read(self, data.X, sensitive_features, hides=True)
-        # Mistakes in the limits should show before anything is fitted.
-        _check_labels_for(problem.goal.constraints, labelled)
-        blind = problem.blind_to(problem.attributes.in_X)
-        blind.selection_set(truth, self.classes_, data.sample_weight, rng)
-        use = AttributeUse.of(problem, self.use_attribute)
-        self._check_estimator_on(data, use, labelled)
-
-        fitting = ModelFitting(
-            self, data, problem.attributes, use, truth, labelled, rng
+        problem, _, fitting = self._read_input(
+            X, y, sample_weight, sensitive_features, params, self.use_attribute
         )
         self._model_, self._scored_ = fitting.run()
         self._record_settings()
         self._find_rule(problem.goal.constraints)
-        warn_of_score_as_proxy(self._model_, self._rule_, data.X, use.hidden)
+        warn_of_score_as_proxy(
+            self._model_, self._rule_, fitting.data.X, fitting.use.hidden
+        )
         if not self.keep_rows:
             self.frontier_ = self._frontier()
             del self._scored_
         return self
-
-    def _placeholder_labels(self, X: Table) -> Array:
-        if not is_frozen(self.estimator):
-            raise ValueError(
-                "This estimator requires y to be passed, but the target y is None. "
-                "Only a frozen model with probabilities can do without labels."
-            )
-        return np.repeat(np.unique(self.estimator.classes_)[:1], as_table(X).shape[0])
-
-    def _classes_in(self, y: Array) -> Array:
-        check_score_classes(self.estimator, y)
-        frozen = is_frozen(self.estimator)
-        return classes_with([self.estimator], y) if frozen else np.unique(y)
-
-    def _check_estimator_on(
-        self, data: TrainingData, use: AttributeUse, labelled: bool
-    ) -> None:
-        frozen = is_frozen(self.estimator)
-        if isinstance(data.X, np.ndarray) and not frozen:
-            _refuse_nan_in_array(use)
-        use.warn_of_missing()
-        if frozen:
-            warn_of_cost_order(self.loss, self.estimator, self.classes_)
-            decides = labelled and not isinstance(
-                unwrap(self.estimator)[1], FrozenScore
-            )
-            warn_of_training_rows([self.estimator], data.X, data.y if decides else None)
 
     def _record_settings(self) -> None:
         """Keep what `with_limits` and `predict` need, out of reach of `set_params`."""
@@ -365,7 +256,7 @@ class FairDecisionClassifier(
                 "Fit again with the new limits, or with keep_rows=True."
             )
         constraints = read_constraints(limits, None)
-        _check_labels_for(constraints, self._scored_.labelled)
+        check_labels_for(constraints, self._scored_.labelled)
         other = copy(self)
         other.limits, other.max_unfairness = limits, None
         other.__dict__.pop("frontier_", None)
@@ -440,18 +331,6 @@ class FairDecisionClassifier(
     def _positive(self) -> int:
         return positive_classes(self.classes_, self._pos_label_)[-1]
 
-    def _chunks(self, X: Table) -> Iterator[Table]:
-        """Check the rows to decide on, and return them a few at a time."""
-        check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        positions = [p for _, own, _ in self._hidden_ for p in own]
-        X = restore_columns(as_table(X), names, positions)
-        validate_data(self, X, reset=False, skip_check_array=True)
-        for name, own, takes_missing in self._hidden_:
-            if not takes_missing:
-                check_unread(name, X, own[0])
-        return (take_rows(X, rows) for rows in gen_batches(X.shape[0], _CHUNK_ROWS))
-
     def _costs(self, X: Table) -> Array:
         chunks = self._chunks(X)
         return np.vstack([self._model_.predict(c).costs(self._rule_) for c in chunks])
@@ -519,9 +398,21 @@ class FairDecisionClassifier(
         decisions = cheapest_class(self._costs(X))
         return self.classes_[decisions]
 
-    def _inner_estimators(self) -> list[Estimator]:
-        default = self.estimator is None
-        return [HistGradientBoostingClassifier() if default else self.estimator]
+    def to_sklearn(self) -> Estimator:
+        """Return the rule in scikit-learn's own classes, if it is one plain cut-off.
+
+        That takes a frozen classifier of two classes, no hidden attribute, and the same
+        cut-off for everybody. Any other rule, such as a blind one, gives an error: ship
+        a :class:`~sklearn_fairens.FairDistillationClassifier` in its place.
+
+        Returns
+        -------
+        model : FixedThresholdClassifier
+            An independent copy with the same decisions, which takes the same X.
+        """
+        check_is_fitted(self)
+        cut_offs = getattr(self, "cut_offs_", None)
+        return export_rule(self._model_, cut_offs, bool(self._hidden_), self._positive)
 
     def __fairens_trade_off__(self) -> TradeOff:
         if self._front_axis_ is None:
@@ -534,32 +425,3 @@ class FairDecisionClassifier(
             allowed,
             loss_is_error=front["loss"].equals(front["error"]),
         )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        inner = [*self._inner_estimators(), self.group_estimator]
-        inner = list(filter(is_classifier_instance, inner))
-        tags.input_tags.sparse = all(get_tags(e).input_tags.sparse for e in inner)
-        # Where the attribute predicts the class, hiding it is meant to cost accuracy.
-        tags.classifier_tags.poor_score = True
-        return tags
-
-
-def _refuse_nan_in_array(use: AttributeUse) -> None:
-    """Keep to scikit-learn's contract, that a stray NaN in an array is an error."""
-    for attribute in use.named:
-        if attribute.positions and attribute.missing is not None:
-            raise ValueError(
-                f"X is an array with NaN for {in_words(attribute.name)}. If these are "
-                "missing values of the attribute, pass X as a DataFrame, or pass the "
-                "attribute apart as sensitive_features."
-            )
-
-
-def _check_labels_for(constraints: Sequence[Constraint], labelled: bool) -> None:
-    for constraint in constraints:
-        if not labelled and constraint.objective.criterion.reads_labels:
-            raise ValueError(
-                f"{constraint.label} reads the true labels, and y is None. Pass y, or "
-                "limit only the selection rate."
-            )

@@ -65,6 +65,13 @@ class ScoredRows:
         hidden = (a for a in self.attributes if a.name in self.hidden)
         return [(a.name, a.positions, a.missing is not None) for a in hidden]
 
+    def unseen(self) -> tuple[Array, Membership]:
+        """Return the rows set aside, or else the check rows, with their scores."""
+        if self.aside is not None:
+            return self.aside_rows, self.aside
+        first = len(self.folds.rows) - len(self.folds.check)
+        return self.folds.check, self.selection.subset(slice(first, None))
+
     def resolver(self) -> Attributes:
         """Return the attributes, as a criterion looks them up."""
         by_name = {attribute.name: attribute for attribute in self.attributes}
@@ -73,7 +80,10 @@ class ScoredRows:
 
 @dataclass(frozen=True)
 class ModelFitting:
-    """The arguments of one `fit` of the `decider`. Without labels, `truth` is all 0."""
+    """The arguments of one `fit` of the `decider`. Without labels, `truth` is all 0.
+
+    With `keeps_folds`, there are folds and check rows even where the rule needs none.
+    """
 
     decider: Estimator
     data: TrainingData
@@ -82,6 +92,7 @@ class ModelFitting:
     truth: Array
     labelled: bool
     rng: np.random.RandomState
+    keeps_folds: bool = False
 
     @property
     def classes(self) -> Array:
@@ -103,7 +114,7 @@ class ModelFitting:
         own_scores = is_frozen(self.decider.estimator) or _barely_overfit(
             scores, folds, X, truth, weights
         )
-        if own_scores and not groups:
+        if own_scores and not (groups or self.keeps_folds):
             folds = CrossFitting.unsplit(np.unique(folds.rows))
         model, selection = self._cross_predict(
             JointModel(scores, groups, known), folds, own_scores
@@ -134,7 +145,7 @@ class ModelFitting:
         decider, plan = self.decider, RowPlan.of(self._with_classes, self.attributes)
         if decider.confidence is not None:
             plan = plan.set_aside(decider.certification_fraction, self.rng)
-        if is_frozen(decider.estimator) and not estimates_groups:
+        if is_frozen(decider.estimator) and not (estimates_groups or self.keeps_folds):
             return plan, CrossFitting.unsplit(plan.choose)
         return plan, plan.cross_fit(decider.cv, self.truth, self.rng)
 

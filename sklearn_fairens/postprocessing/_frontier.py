@@ -40,21 +40,21 @@ class RuleFinder:
     @cached_property
     def rules(self) -> RuleSet:
         """The rules as they are reported: with no labels, by their expected loss."""
-        scored, folds = self.scored, self.scored.folds
-        rows, membership = folds.rows, scored.selection
-        objectives = self.whole.goal.objectives
-        if scored.own_scores and all(
+        folds, objectives = self.scored.folds, self.whole.goal.objectives
+        if self.scored.own_scores and all(
             isinstance(o.criterion, Overall) for o in objectives
         ):
             # Only the groups' models differ by fold, and these rules don't read them.
-            rows, first = np.unique(rows, return_index=True)
-            membership = Membership(
-                membership.known[first], membership.probabilities[first]
-            )
-            selection = self.whole.subset(rows)
-        else:
-            selection = folds.selection(self.whole)
-        rules = RuleSet(selection, membership, scored.estimated[rows], self.n_known)
+            rows, first = np.unique(folds.rows, return_index=True)
+            return self.rules_on(self.whole.subset(rows), first)
+        return self.rules_on(folds.selection(self.whole), slice(None))
+
+    def rules_on(self, selection: SelectionSet, places: Array | slice) -> RuleSet:
+        """Return the rules on a selection, whose rows are at `places` in the folds'."""
+        scored = self.scored
+        estimated = scored.estimated[scored.folds.rows[places]]
+        membership = scored.selection.subset(places)
+        rules = RuleSet(selection, membership, estimated, self.n_known)
         return rules if scored.labelled else rules.expected
 
     @cached_property
@@ -85,16 +85,18 @@ class RuleFinder:
             report_limits(constraints, best.result, kind="rule"),
         )
 
+    def certifier(self, confidence: float) -> Certifier:
+        """Return the test on the rows set aside."""
+        rows, aside = self.whole.subset(self.scored.aside_rows), self.scored.aside
+        if aside is not None and not self.scored.labelled:
+            rows = replace(rows, label_shares=aside.label_probabilities)
+        return Certifier.of(rows, confidence, np.random.RandomState(self.scored.seed))
+
     def _certified(
         self, constraints: Sequence[Constraint], confidence: float, aside: Membership
     ) -> tuple[Array, Result, pd.DataFrame]:
-        rows = self.whole.subset(self.scored.aside_rows)
-        if not self.scored.labelled:
-            rows = replace(rows, label_shares=aside.label_probabilities)
-        certifier = Certifier.of(
-            rows, confidence, np.random.RandomState(self.scored.seed)
-        )
-        kept = np.isin(rows.perturbed.rows, certifier.selection.perturbed.rows)
+        certifier = self.certifier(confidence)
+        kept = np.isin(self.scored.aside_rows, certifier.selection.perturbed.rows)
         path = certifier.path(self.solver.unlimited.result)
         return certifier.certify(
             constraints,

@@ -7,7 +7,7 @@ inside any limit that is still missed. Exact searches along lines take the last 
 
 import numpy as np
 
-from ..._selection import RULE_SHARE, Goal, Objective, aim_inside
+from ..._selection import RULE_SHARE, Goal, Objective, Result, aim_inside
 from ..._utils import Array
 from ._line import best_on_line
 from ._rules import CandidateRule, RuleSet, best_of
@@ -57,13 +57,13 @@ def best_prices(
     best, good = start, goal.loss_cost(at.result.loss) + _OVER_SMOOTH
     for _ in range(_MAX_ANCHORED_ROUNDS):
         soft = SoftCounts.of(
-            rules, at, _directions(rules, at), temperature, anchored=True
+            rules, at, price_directions(rules, at), temperature, anchored=True
         )
         at = rules.evaluate(soft.rule(SmoothProblem(rules, soft, aims, least).solve()))
         for direction in soft.start.rule - at.rule, rules.against(1):
             best = best_on_line(rules, goal, at, direction, _LINE_ROWS, incumbent=best)
         if best.cost(goal) > goal.loss_cost(at.result.loss) + _OVER_LAST:
-            aims = _further_inside(aims, goal, at)
+            aims = further_inside(aims, goal, at.result)
         elif best.cost(goal) > good:
             aims = limits
         else:
@@ -80,11 +80,11 @@ def _cool(
     least: LeastShare | None,
 ) -> tuple[CandidateRule, float]:
     """Solve the smooth problem at falling temperatures; return the next one too."""
-    at_first, at_last = _near_rows(rules, at)
+    at_first, at_last = near_rows(rules, at)
     temperature = temperature_for(rules.costs(at.rule), at_first)
     for _ in range(_MAX_COOLING_ROUNDS):
         soft = SoftCounts.of(
-            rules, at, _directions(rules, at), temperature, anchored=False
+            rules, at, price_directions(rules, at), temperature, anchored=False
         )
         prices = SmoothProblem(rules, soft, aims, least).solve()
         at = rules.evaluate(soft.rule(prices))
@@ -98,7 +98,7 @@ def _cool(
     return at, temperature
 
 
-def _near_rows(rules: RuleSet, start: CandidateRule) -> Array:
+def near_rows(rules: RuleSet, start: CandidateRule) -> Array:
     """Return how many rows are split among the classes at first, and at last."""
     n_rows = len(start.decisions)
     n_unusual = n_rows - np.bincount(start.decisions).max()
@@ -107,7 +107,7 @@ def _near_rows(rules: RuleSet, start: CandidateRule) -> Array:
     return np.clip(min(n_unusual, most) * np.array([1, _LAST_NEAR_SHARE]), fewest, most)
 
 
-def _directions(rules: RuleSet, at: CandidateRule) -> Array:
+def price_directions(rules: RuleSet, at: CandidateRule) -> Array:
     """Return what a unit of a price adds to a rule: each class's, then each rate's."""
     directions = [rules.against(k) for k in range(1, rules.n_classes)]
     for objective, measured in rules.measurements.items():
@@ -125,18 +125,16 @@ def _directions(rules: RuleSet, at: CandidateRule) -> Array:
     return np.array(directions)
 
 
-def _further_inside(
-    aims: dict[Objective, float], goal: Goal, missed: CandidateRule
+def further_inside(
+    aims: dict[Objective, float], goal: Goal, missed: Result
 ) -> dict[Objective, float]:
     """Tighten each aim by half its miss."""
-    reached = dict(
-        zip(goal.objectives, missed.result.evaluations.unfairness, strict=True)
-    )
+    reached = dict(zip(goal.objectives, missed.evaluations.unfairness, strict=True))
     tighter = {}
     for objective, aim in aims.items():
         allowed = goal.max_unfairness[objective]
         # A quota from both sides has no inside.
-        share = 0 if objective in missed.result.selection.tolerances else RULE_SHARE
+        share = 0 if objective in missed.selection.tolerances else RULE_SHARE
         miss = max(reached[objective] - allowed, 0)
         tighter[objective] = aim_inside(objective, allowed, share, aim - miss / 2)
     return tighter
@@ -146,7 +144,7 @@ def _one_price_at_a_time(
     rules: RuleSet, goal: Goal, at: CandidateRule
 ) -> CandidateRule:
     """Move single prices, exactly, until the limits are met or none helps."""
-    directions, n_idle = _directions(rules, at), 0
+    directions, n_idle = price_directions(rules, at), 0
     for line in range(_MAX_LINES):
         if at.meets(goal) or n_idle == len(directions):
             break

@@ -33,6 +33,9 @@ class Membership:
     def label_probabilities(self) -> Array:
         return np.einsum("ngk->nk", self.probabilities)
 
+    def subset(self, rows: Array | slice) -> "Membership":
+        return Membership(self.known[rows], self.probabilities[rows])
+
     def matrix(
         self, n_known: int, rows: Array | slice = slice(None)
     ) -> sparse.csr_array:

@@ -62,7 +62,7 @@ class RuleSolver:
         check_size(rules)
         allows_constant = allows_constant and not self._is_finer_than_rows(goal)
         goal = replace(goal, allows_constant=allows_constant)
-        quotas, plain = _without_group_limits(goal), self.unlimited
+        quotas, plain = without_group_limits(goal), self.unlimited
         if not plain.meets(quotas):
             plain = _best_common_cut_off(rules, quotas, plain)
         if rules.n_classes == 2 and (plain.meets(goal) or quotas == goal):
@@ -89,7 +89,7 @@ class RuleSolver:
         )
 
 
-def _without_group_limits(goal: Goal) -> Goal:
+def without_group_limits(goal: Goal) -> Goal:
     kept = (c for c in goal.constraints if isinstance(c.objective.criterion, Overall))
     return replace(goal, constraints=tuple(kept))
 

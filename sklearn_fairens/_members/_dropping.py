@@ -1,0 +1,79 @@
+"""Take columns of X out of a fitted vote of trees, and out of the steps before it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.pipeline import make_pipeline
+
+from .._sensitive import HideColumns, fill_columns, take_rows
+from .._utils import Array, Table, short_repr
+from ._committee import Committee, Member
+from ._narrowing import ColumnInUseError, narrow_steps, new_positions
+from ._trees import node_values, rebuilt, steps_of, tree_of, with_tree, without_splits
+
+
+def with_hidden(committee: Committee, values: dict[int, Any], X: Table) -> Committee:
+    """Return a vote of trees that gives every row the `values`, from `row_values`.
+
+    The trees lose their splits on those columns, unless a step mixes them with others.
+    """
+    hiding = replace(
+        committee, steps=(HideColumns(values), *committee.steps), parent=None
+    )
+    row = committee.prepare(fill_columns(take_rows(X, np.arange(1)), values))
+    try:
+        return replace(hiding, members=(*_cut(committee, np.array([*values]), row),))
+    except ColumnInUseError:
+        return hiding
+
+
+def _cut(committee: Committee, positions: Array, row: Table) -> Iterator[Member]:
+    _, positions = narrow_steps(committee.steps, positions)
+    for member in committee.members:
+        steps, own = steps_of(member)[0], member.select(row)
+        _, columns = narrow_steps(steps, _among_features(member, positions))
+        for step in steps:
+            own = step.transform(own)
+        own = own.toarray() if sparse.issparse(own) else np.asarray(own)
+        yield without_splits(member, columns, own[0], len(committee.classes))
+
+
+def without_columns(committee: Committee, positions: Array) -> Committee:
+    """Return the same vote for an X that lacks some columns, or `ColumnInUseError`."""
+    steps, positions = narrow_steps(committee.steps, positions)
+    members = (_narrow(m, positions, len(committee.classes)) for m in committee.members)
+    return replace(committee, members=tuple(members), steps=tuple(steps), parent=None)
+
+
+def _among_features(member: Member, positions: Array) -> Array:
+    """Return where columns of the vote's input are in a member's."""
+    if member.features is None:
+        return positions
+    return np.flatnonzero(np.isin(member.features, positions))
+
+
+def _narrow(member: Member, positions: Array, n_classes: int) -> Member:
+    if not len(positions):
+        return member
+    steps, final = steps_of(member)
+    steps, columns = narrow_steps(steps, _among_features(member, positions))
+    if member.features is not None:
+        kept = member.features[~np.isin(member.features, positions)]
+        member = replace(member, features=new_positions(kept, positions))
+    if tree_of(member) is None:
+        if len(columns):
+            raise ColumnInUseError(f"the member {short_repr(final)} reads it")
+        return replace(
+            member, estimator=make_pipeline(*steps, final) if steps else final
+        )
+    if np.isin(final.tree_.feature[final.tree_.children_left >= 0], columns).any():
+        raise ColumnInUseError("the trees split on it")
+    features = new_positions(np.arange(final.n_features_in_), columns)
+    values = node_values(member, n_classes)
+    tree = rebuilt(final, values, features, len(features) - len(columns))
+    if hasattr(final, "feature_names_in_"):
+        tree.feature_names_in_ = np.delete(final.feature_names_in_, columns)
+    return with_tree(member, tree, steps)
