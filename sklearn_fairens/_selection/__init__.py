@@ -20,7 +20,7 @@ from ._constant import (
     minority_share,
     warn_if_worse_than_constant,
 )
-from ._cross_fitting import CrossFitting, with_needed_checks
+from ._cross_fitting import BIAS_MARGIN, CrossFitting, with_needed_checks
 from ._goal import (
     Constraint,
     Evaluations,

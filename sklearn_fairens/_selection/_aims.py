@@ -18,8 +18,8 @@ MEMBER_SHARE = 0.25
 NETWORK_SHARE = 0.1
 # A rule's true counts jump past the smooth ones. It asks for more only after a miss.
 RULE_SHARE = 0.5
-# A student's gaps jump about by roughly this much from one fit to the next.
-STUDENT_SHARE = 0.1
+# A student's gaps jump about from one fit to the next, and most should land inside.
+STUDENT_SHARE = 0.05
 
 
 def aim_inside(

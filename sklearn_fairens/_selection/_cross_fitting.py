@@ -16,7 +16,7 @@ from ._splitters import Splits
 _HALF_TRUST_ROWS = 100
 # An interval allows for this many times that bias, which a deep tree reaches in a small
 # group that has a cut-off of its own.
-_BIAS_MARGIN = 1.5
+BIAS_MARGIN = 1.5
 # A little below the unsteadiness of deep trees, 0.2, so that they keep every check row.
 _NEEDS_ALL = 0.16
 # With fewer check rows, a group would lose over a quarter of its correction.
@@ -56,41 +56,23 @@ class CrossFitting:
 
     def selection(self, whole: SelectionSet) -> SelectionSet:
         """Return the rows to judge on, with the signed weights of the correction."""
-        selection = whole.subset(self.rows)
-        if not len(self.check):
+        selection, n_check = whole.subset(self.rows), len(self.check)
+        if not n_check:
             # The test rows of some splitters overlap.
             return selection.repeated(Repeats(self.rows, np.zeros(self.n_tested)))
-        factors, doubt = self._correction(_group_sizes(whole.subset(self.check)))
-        factors = np.concatenate([np.ones(self.n_tested), factors])
-        doubt = np.concatenate([np.zeros(self.n_tested), doubt])
-        return selection.repeated(Repeats(self.rows, doubt), factors)
-
-    def selection_with_own(self, whole: SelectionSet) -> SelectionSet:
-        """Like `selection`, then the tested rows again, for the returned model.
-
-        That is for a model that may be unlike the folds' models. Where the correction
-        is not trusted, its own decisions on its training rows count, and not theirs.
-        """
-        tested = self.rows[: self.n_tested]
-        sizes = _group_sizes(whole) * len(self.check) / whole.perturbed.n_rows
-        factors, doubt = self._correction(sizes[self.check])
-        trust, zeros = _trust(sizes[tested]), np.zeros(len(tested))
-        rows = np.concatenate([self.rows, tested])
-        return whole.subset(rows).repeated(
-            Repeats(rows, np.concatenate([zeros, doubt, zeros])),
-            np.concatenate([trust, factors, 1 - trust]),
-        )
-
-    def _correction(self, sizes: Array) -> tuple[Array, Array]:
-        """Return the check rows' weights and doubts, from the sizes of their groups."""
-        shares = np.array([len(test) for _, test in self.splits]) / len(self.check)
-        correction = np.outer([*-shares, shares.sum()], _trust(sizes))
+        shares = np.array([len(test) for _, test in self.splits]) / n_check
+        sizes = whole.subset(self.check).group_sizes()
+        # In a small group, the correction is mostly noise.
+        trust = sizes / (sizes + _HALF_TRUST_ROWS)
+        correction = np.outer([*-shares, shares.sum()], trust)
         factors = correction.copy()
         factors[-1] += 1
-        # If the trust is the best shrinkage, the squared bias that it leaves is
+        # If `trust` is the best shrinkage, the squared bias that it leaves is
         # (1 - trust) / trust times the variance of the shrunken correction.
-        doubt = _BIAS_MARGIN * correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
-        return factors.ravel(), doubt.ravel()
+        doubt = BIAS_MARGIN * correction / factors * np.sqrt(_HALF_TRUST_ROWS / sizes)
+        doubt = np.concatenate([np.zeros(self.n_tested), doubt.ravel()])
+        factors = np.concatenate([np.ones(self.n_tested), factors.ravel()])
+        return selection.repeated(Repeats(self.rows, doubt), factors)
 
     def stack(
         self,
@@ -124,19 +106,6 @@ class CrossFitting:
         )
 
 
-def _group_sizes(selection: SelectionSet) -> Array:
-    """Return, for each row, the size of the smallest group that it is counted in."""
-    sizes = np.full(selection.perturbed.n_rows, float(selection.perturbed.n_rows))
-    for measured in selection.measurements.values():
-        sizes = np.minimum(sizes, measured.group_sizes())
-    return sizes
-
-
-def _trust(sizes: Array) -> Array:
-    """Return the share of the correction to use; in a small group, it is noise."""
-    return sizes / (sizes + _HALF_TRUST_ROWS)
-
-
 def with_needed_checks(
     folds: CrossFitting,
     selection: SelectionSet,
@@ -151,7 +120,7 @@ def with_needed_checks(
     `outputs` (fold, row, class) are those of one member on the check rows. None of its
     models has seen these rows, so the new folds are still valid for it.
     """
-    smallest = _group_sizes(selection.subset(folds.check)).min()
+    smallest = selection.subset(folds.check).group_sizes().min()
     share = max(_unsteadiness(outputs) / _NEEDS_ALL, _FEWEST_IN_GROUP / smallest)
     if share >= 1:
         return folds

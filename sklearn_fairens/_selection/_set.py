@@ -79,6 +79,13 @@ class SelectionSet:
             shares = self.label_shares.T
         return shares * (1.0 if weights is None else weights)
 
+    def group_sizes(self) -> Array:
+        """Return, for each row, the size of the smallest group that counts it."""
+        sizes = np.full(self.perturbed.n_rows, float(self.perturbed.n_rows))
+        for measured in self.measurements.values():
+            sizes = np.minimum(sizes, measured.group_sizes())
+        return sizes
+
     def confusion(self, predicted: Array) -> Array:
         """Return the weights by true and predicted class, for one model."""
         if self.label_shares is None:

@@ -71,7 +71,7 @@ def export(committee: Committee) -> Estimator:
 
 
 def without_attributes(committee: Committee, names: dict[int, Any]) -> Committee:
-    """Return the vote for an X that lacks the attributes, `names` by their positions."""
+    """Return the vote for an X without the attributes; `names` are by position."""
     if not names:
         raise ValueError(
             "No column of X was named as sensitive in fit, so there is none to drop. "

@@ -1,5 +1,6 @@
 """A small model that copies a large one within limits, without the attribute."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -26,7 +27,7 @@ from .._members import (
     with_plain_steps,
 )
 from .._selection import Constraint, Result, report_limits, warn_of_empty_figures
-from .._sensitive import take_columns, take_rows
+from .._sensitive import column_labels, take_columns, take_rows
 from .._utils import (
     Array,
     Estimator,
@@ -47,11 +48,15 @@ from ._frontier import RuleFinder
 from ._judging import judged_rows
 from ._search import cheapest_class
 from ._student import StudentFitting
-from ._targets import Targets
+from ._targets import training_scores
 from ._teaching import StudentChoice, Teaching
 
 # Of a certificate's candidates, every so manyth is tried, as each costs a fit or two.
 _PATH_STRIDE = 3
+# How pandas and a ColumnTransformer say so.
+_LACKS_A_COLUMN = re.compile(
+    "KeyError|not (a )?column|missing in the data|features must be in"
+)
 
 
 def _student_has(method: str) -> Callable[[Estimator], bool]:
@@ -263,8 +268,8 @@ class FairDistillationClassifier(BasePostprocessor):
         finder = RuleFinder(whole, scored, model.known.n_groups)
         blind = take_columns(fitting.data.X, self._read_columns_)
         students = self._student_fitting(blind, finder, fitting)
-        targets = Targets.of(model, scored, fitting.data.X)
-        teaching = Teaching(finder, targets, students, progress)
+        scores = training_scores(model, scored, fitting.data.X)
+        teaching = Teaching(finder, scores, students, progress)
         choice, result, self.limits_ = self._choose(
             teaching, problem.goal.constraints, blind
         )
@@ -284,7 +289,19 @@ class FairDistillationClassifier(BasePostprocessor):
         student = default_student(train.X) if self.student is None else self.student
         student = seeded_clone(student, fitting.rng)
         judged = take_rows(X, judged_rows(folds))
-        return StudentFitting.of(student, train, judged, self.classes_)
+        try:
+            return StudentFitting.of(student, train, judged, self.classes_)
+        except (KeyError, ValueError) as error:
+            hidden = np.delete(
+                column_labels(fitting.data.X), self._read_columns_
+            ).tolist()
+            if not hidden or not _LACKS_A_COLUMN.search(f"{error!r}"):
+                raise
+            raise ValueError(
+                f"The student gets X without the sensitive columns {hidden}, and asks "
+                "for a column that is not there. Take those out of its lists of "
+                f"columns, and count positions without them. ({error})"
+            ) from error
 
     def _choose(
         self, teaching: Teaching, constraints: Sequence[Constraint], X: Table

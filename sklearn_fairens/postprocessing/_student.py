@@ -11,9 +11,6 @@ from .._members import TrainingData, coarsened, encode, fit_clone, with_plain_la
 from .._sensitive import as_table, take_rows
 from .._utils import Array, Estimator, Table
 
-# A row is not repeated for a class whose target is under this share of its mean. That
-# leaves out at most so much of the class's weight, and on Adult a third of the rows.
-_NEGLIGIBLE = 0.01
 # The least target, so that the student knows even a class that nobody is to get.
 _LEAST_TARGET = 1e-6
 
@@ -46,6 +43,8 @@ def output_of(
         scores, own = np.asarray(model.predict_proba(X))[:, positive], 0.5
     else:
         scores, own = np.ravel(model.decision_function(X)) * (2 * positive - 1), 0.0
+    # The wrapper compares in double precision too.
+    scores = scores.astype(np.float64)
     # An SVC's probabilities, say, do not quite give its decisions.
     differ = ((scores > own) != (decisions == positive)) & ~np.isclose(scores, own)
     return StudentOutput(decisions, scores, own, cuts_its_scores=not differ.any())
@@ -87,12 +86,15 @@ class StudentFitting:
         train = TrainingData(X, train.y, train.sample_weight).for_default_estimator()
         return cls(transformers, name, learner, train, judged, classes)
 
-    def fit(self, targets: Array) -> Estimator:
-        """Fit the learner on each row under each class, with the target as weight."""
+    def fit(self, targets: Array, negligible: float) -> Estimator:
+        """Fit the learner on each row under each class, with the target as weight.
+
+        A row is left out of a class if its target is under `negligible` times the mean.
+        """
         targets, weights = np.maximum(targets, _LEAST_TARGET), self.train.sample_weight
         weights = np.ones(len(targets)) if weights is None else weights
         means = np.average(targets, axis=0, weights=weights)
-        kept = (targets >= _NEGLIGIBLE * means) & (weights > 0)[:, None]
+        kept = (targets >= negligible * means) & (weights > 0)[:, None]
         rows, labels = np.nonzero(kept)
         repeated = TrainingData(take_rows(self.train.X, rows), self.classes[labels])
         weights = targets[rows, labels] * weights[rows]

@@ -1,9 +1,6 @@
 """What a student is to learn of each row: the teacher's scores, but not its memory."""
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import softmax
 
 from .._sensitive import take_rows
 from .._utils import Array, Table, divide_or_zero
@@ -16,44 +13,22 @@ from ._search import Membership
 _MAX_LEAN = 0.15
 
 
-@dataclass(frozen=True)
-class Targets:
-    """The teacher's scores for the student's training rows, and for the folds' rows."""
+def training_scores(model: JointModel, scored: ScoredRows, X: Table) -> Membership:
+    """Score the folds' tested rows by the mean of their models, if that is safe.
 
-    train: Membership
-    of_folds: Membership
-
-    @classmethod
-    def of(cls, model: JointModel, scored: ScoredRows, X: Table) -> "Targets":
-        """Score the tested rows by the mean of the folds' models, if that is safe.
-
-        The mean teaches better than a single fold's model. But most of it was fitted on
-        the row, so it counts only as far as it does not know the row by heart.
-        """
-        rows = scored.folds.rows[: scored.folds.n_tested]
-        unseen = scored.selection.subset(slice(len(rows)))
-        out_of_fold = unseen.probabilities
-        change = model.predict(take_rows(X, rows)).probabilities - out_of_fold
-        lean = max(
-            _lean(out_of_fold.sum(axis=1), change.sum(axis=1), scored.truth[rows]),
-            _lean(out_of_fold.sum(axis=2), change.sum(axis=2), scored.estimated[rows]),
-        )
-        share = _MAX_LEAN / max(lean, _MAX_LEAN)
-        return cls(
-            Membership(unseen.known, out_of_fold + share * change), scored.selection
-        )
-
-    def probabilities(self) -> tuple[Array, Array]:
-        """Return the probabilities of the classes, for both sets of rows."""
-        return self.train.label_probabilities, self.of_folds.label_probabilities
-
-    def decisions(self, rule: Array, temperature: float) -> tuple[Array, Array]:
-        """Return a rule's decisions, blurred into shares of the classes, for both."""
-        train, of_folds = (
-            softmax(-rows.costs(rule) / temperature, axis=1)
-            for rows in (self.train, self.of_folds)
-        )
-        return train, of_folds
+    The mean teaches better than a single fold's model. But most of it was fitted on the
+    row, so it counts only as far as it does not know the row by heart.
+    """
+    rows = scored.folds.rows[: scored.folds.n_tested]
+    unseen = scored.selection.subset(slice(len(rows)))
+    out_of_fold = unseen.probabilities
+    change = model.predict(take_rows(X, rows)).probabilities - out_of_fold
+    lean = max(
+        _lean(out_of_fold.sum(axis=1), change.sum(axis=1), scored.truth[rows]),
+        _lean(out_of_fold.sum(axis=2), change.sum(axis=2), scored.estimated[rows]),
+    )
+    share = _MAX_LEAN / max(lean, _MAX_LEAN)
+    return Membership(unseen.known, out_of_fold + share * change)
 
 
 def _lean(probabilities: Array, change: Array, truth: Array) -> float:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from .._members import with_cut_off
 from .._selection import (
@@ -23,6 +24,7 @@ from ._frontier import RuleFinder
 from ._judging import JudgedRows
 from ._search import (
     CandidateRule,
+    Membership,
     best_cut_off,
     further_inside,
     repriced,
@@ -30,7 +32,6 @@ from ._search import (
     without_group_limits,
 )
 from ._student import StudentFitting, StudentOutput, has_scores, output_of
-from ._targets import Targets
 
 # A cut-off of ours needs a wrapper, which ONNX and SHAP don't take. So it must lower
 # the loss by this share, or by the second where a quota or the loss calls for it.
@@ -42,6 +43,9 @@ _PATIENCE = 3
 # A cut-off may change at most this many times the rows that get the rarer decision. Far
 # enough out, any ratio is met by selecting nearly everybody.
 _CUT_OFF_REACH = 3
+# A blurred decision has targets near 0. Those under this share of a class's mean are
+# left out: at most so much of its weight, and on Adult a third of the student's rows.
+_NEGLIGIBLE = 0.01
 # Each candidate for a certificate starts from the last, and so needs few fits.
 _FITS_AFTER_FIRST = 2
 
@@ -60,11 +64,15 @@ class Student:
     cut_off: float | None = None
 
     @cached_property
-    def decisions(self) -> Array:
+    def own_decisions(self) -> Array:
         if self.cut_off is None or self.output.scores is None:
             return self.output.decisions
         positive = self.rows.rules.positive
         return np.where(self.output.scores >= self.cut_off, positive, 1 - positive)
+
+    @property
+    def decisions(self) -> Array:
+        return self.rows.decisions(self.own_decisions)
 
     @cached_property
     def expected(self) -> Result:
@@ -84,7 +92,9 @@ class Student:
         if scores is None or own is None:
             return self
         selection = self.rows.rules.expected.selection
-        cut_off = best_cut_off(selection, goal, scores, own, max_changes)
+        cut_off = best_cut_off(
+            selection, goal, self.rows.scores(scores), own, max_changes
+        )
         return replace(self, cut_off=cut_off)
 
     def next_rule(self, aims: Mapping[Objective, float]) -> tuple[Array, float]:
@@ -105,10 +115,10 @@ class StudentChoice(NamedTuple):
 
 @dataclass
 class Teaching:
-    """Fits students to the rules that `finder` gives, and counts the fits."""
+    """Fits students to the rules that `finder` gives, on their training `scores`."""
 
     finder: RuleFinder
-    targets: Targets
+    scores: Membership
     fitting: StudentFitting
     progress: Progress
     n_fits: int = field(default=0, init=False)
@@ -129,9 +139,7 @@ class Teaching:
         teacher = self.finder.solver.solve(goal, allows_constant=False)
         found, n_before = [], self.n_fits
         if self._follows_probabilities(teacher.rule):
-            own = self._of_probabilities
-            cut = own.at_best_cut_off(without_group_limits(goal), None)
-            found.append(self._best_of(without_group_limits(goal), own, cut))
+            found.append(self._of_probabilities(goal, teacher.rule))
             if found[0].meets(goal):
                 return StudentChoice(found[0], teacher.rule)
         found += self._of_decisions(goal, teacher, max_fits - (self.n_fits - n_before))
@@ -154,10 +162,17 @@ class Teaching:
         is_unlimited = np.array_equal(rule, self.finder.solver.unlimited.rule)
         return is_unlimited and counts_mistakes(self.finder.whole.loss)
 
+    def _of_probabilities(self, goal: Goal, rule: Array) -> Student:
+        """Copy the probabilities, and cut them as the loss and any quota ask."""
+        quotas, own = without_group_limits(goal), replace(self._probable, rule=rule)
+        first = self._best_of(quotas, own, own.at_best_cut_off(quotas, None))
+        own = replace(own, rows=self._rows_for(first))
+        return self._best_of(quotas, own, own.at_best_cut_off(quotas, None))
+
     @cached_property
-    def _of_probabilities(self) -> Student:
+    def _probable(self) -> Student:
         unlimited = self.finder.solver.unlimited.rule
-        return self._fit(unlimited, *self.targets.probabilities())
+        return self._fit(unlimited, self.scores.label_probabilities, negligible=0)
 
     def _of_decisions(
         self, goal: Goal, teacher: CandidateRule, max_fits: int
@@ -173,42 +188,47 @@ class Teaching:
         temperature = target_temperature(self.finder.solver.rules, teacher)
         n_rarer = np.bincount(teacher.decisions, minlength=2).min()
         found: list[Student] = []
+        promises = []
         for n_fits in range(1, max_fits + 1):
-            self._last = own = self._fit(
-                rule, *self.targets.decisions(rule, temperature)
+            own = self._fit(
+                rule, softmax(-self.scores.costs(rule) / temperature, axis=1)
             )
+            rows = found[0].rows if found else self._rows_for(own)
+            self._last = own = replace(own, rows=rows)
             found += [own, own.at_best_cut_off(goal, _CUT_OFF_REACH * n_rarer + 1)]
             if not goal.constraints:
                 break
             if n_fits >= _PATIENCE and not any(s.meets(goal) for s in found[::2]):
                 aims = further_inside(aims, goal, own.expected)
             rule, promised = own.next_rule(aims)
-            enough = (1 + _WORTH_A_FIT) * goal.loss_cost(promised)
+            # Each promise has one student's noise in it, so they are averaged.
+            promises.append(promised)
+            enough = (1 + _WORTH_A_FIT) * goal.loss_cost(np.mean(promises))
             if min(self._cost(goal, student) for student in found) <= enough:
                 break
         return found
 
-    def _fit(self, rule: Array, targets: Array, of_folds: Array) -> Student:
-        """Fit a student to `targets`, and judge it beside those `of_folds`."""
+    def _fit(
+        self, rule: Array, targets: Array, negligible: float = _NEGLIGIBLE
+    ) -> Student:
         self.n_fits += 1
         self.progress.start(f"Fitting the student, round {self.n_fits}")
-        learner, fitting = self.fitting.fit(targets), self.fitting
+        learner, fitting = self.fitting.fit(targets, negligible), self.fitting
         positive = self.finder.rules.positive
         output = output_of(learner, fitting.judged, fitting.classes, positive)
-        is_small = has_few_parameters(learner, len(targets))
-        rows = self._own_rows if is_small else self._corrected_rows
         cut_off = None if output.cuts_its_scores else output.own_cut_off
-        return Student(learner, rule, rows, rows.spread(output, of_folds), cut_off)
+        return Student(learner, rule, self._plain_rows, output, cut_off)
 
     @cached_property
-    def _own_rows(self) -> JudgedRows:
-        return JudgedRows.of(self.finder, corrected=False)
+    def _plain_rows(self) -> JudgedRows:
+        return JudgedRows.as_they_are(self.finder)
 
-    @cached_property
-    def _corrected_rows(self) -> JudgedRows:
-        if not len(self.finder.scored.folds.check):
-            return self._own_rows  # A certificate will judge the student.
-        return JudgedRows.of(self.finder, corrected=True)
+    def _rows_for(self, student: Student) -> JudgedRows:
+        """Return the rows on which students like this one are not flattered."""
+        folds = self.finder.scored.folds
+        if not len(folds.check) or has_few_parameters(student.learner, folds.n_tested):
+            return self._plain_rows
+        return JudgedRows.corrected(self.finder, student.rule, student.own_decisions)
 
     def _best_of(self, goal: Goal, *students: Student) -> Student:
         return min(students, key=lambda student: self._cost(goal, student))

@@ -64,8 +64,10 @@ def _decode(X, groups):
     return np.column_stack([np.asarray(X["sex"]) == groups[1], X[list(X.columns)[1:]]])
 
 
-def indifferent(model, data):
+def indifferent(model, data, hides=False):
     """Return a learner to which units and the spelling of groups mean nothing."""
+    if hides:
+        return make_pipeline(StandardScaler().set_output(transform="default"), model)
     decode = FunctionTransformer(_decode, kw_args={"groups": data.groups})
     steps = (s.set_output(transform="default") for s in (decode, StandardScaler()))
     return make_pipeline(*steps, model)
@@ -110,6 +112,7 @@ class Estimator:
 
         settings = {
             "group_estimator": indifferent(unpenalised(), data),
+            "student": indifferent(unpenalised(), data, hides=True),
             "use_attribute": self.learners == "frozen",
             "pos_label": data.pos_label,
             "random_state": data.seed,
@@ -120,7 +123,7 @@ class Estimator:
         if "hidden_layer_sizes" not in names:
             settings["max_iter"] = 1 if self.learners == "default" else 2
         if self.learners == "default":
-            settings |= {"estimator": None, "group_estimator": None}
+            settings |= {"estimator": None, "group_estimator": None, "student": None}
         elif "estimators" in names:
             settings["estimators"] = [(name, own(m)) for name, m in members(data)[:3]]
         elif "max_estimators" in names:

@@ -20,6 +20,7 @@ import sklearn_fairens
 from sklearn_fairens import (
     EPAFPruner,
     FairDecisionClassifier,
+    FairDistillationClassifier,
     FairEnsembleClassifier,
     FairVotingClassifier,
     FaUCIClassifier,
@@ -74,6 +75,14 @@ ESTIMATORS = [
         use_attribute=True,
         cv=2,
     ),
+    FairDistillationClassifier(
+        LogisticRegression(),
+        LogisticRegression(),
+        sensitive_columns=[0],
+        limits=[Overall("accuracy") >= 0.2],
+        cv=2,
+    ),
+    FairDistillationClassifier(sensitive_columns=[0], cv=2),
     FaUCIClassifier(sensitive_columns=[0], max_iter=sized(10, 500)),
     small(sensitive_columns=[0], fairness="weighted_equalized_odds", max_iter=20),
     # Without a penalty the checks also demand a good accuracy.

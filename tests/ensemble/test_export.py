@@ -1,13 +1,11 @@
 """`to_sklearn`, and the tools that its models are for."""
 
-import pickle
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from imblearn.ensemble import BalancedBaggingClassifier
+from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.ensemble import (
@@ -23,12 +21,23 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
-from sklearn_fairens import EPAFPruner, FairVotingClassifier, POAFPruner
+from sklearn_fairens import (
+    EPAFPruner,
+    FairEnsembleClassifier,
+    FairVotingClassifier,
+    POAFPruner,
+)
+from sklearn_fairens._members import function_step, plain_pipeline
+from sklearn_fairens._members._defaults import bin_columns
+from sklearn_fairens.criteria import Difference, DiscriminativeRisk
 from sklearn_fairens.datasets import make_biased_classification
 
 from ..real_data import make_encoder
+from ..serving import labels_without_the_package, onnx_outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:The pruned vote is no better")
 
@@ -83,22 +92,80 @@ def test_the_same_predictions(fitted, case):
         assert_allclose(model.predict_proba(X), vote.predict_proba(X), atol=1e-11)
 
 
-def test_in_a_process_without_the_package(fitted, raw, tmp_path):
-    X, y = raw
-    X = X.assign(job=pd.Series(["clerk", None] * 200, X.index, object).where(y == "no"))
-    cases = [*fitted, (pruner(None, "refined").fit(X, y), X)]
-    path = tmp_path / "models.pkl"
-    path.write_bytes(
-        pickle.dumps([(vote.to_sklearn(), X, vote.predict(X)) for vote, X in cases])
+def awkward_text(n_rows=500):
+    """Rows with blanks, a column of mostly rare names, and one that is never given."""
+    X, y = make_biased_classification(n_rows, n_features=2, random_state=0)
+    rng = np.random.default_rng(0)
+    names = np.where(X["x0"] > 0.5, "smith", rng.integers(300, size=n_rows).astype(str))
+    X = X.assign(
+        sex=np.array(["f", "m"])[X["sex"]],
+        name=pd.Series(names, dtype=object)
+        .radd("n")
+        .mask((y == 1) & (X["x1"] > 0), None),
+        x1=X["x1"].mask(X.index % 7 == 0),
+        blank=np.nan,
     )
-    code = f"""
-import pickle, sys
-sys.modules["sklearn_fairens"] = sys.modules["imblearn"] = None
-cases = pickle.load(open({str(path)!r}, "rb"))
-print(sum((model.predict(X) == labels).all() for model, X, labels in cases))
-"""
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
-    assert int(printed) == len(cases)
+    return X, np.array(["no", "yes"])[y]
+
+
+def ensembles():
+    """Yield fitted fair ensembles, seeing and blind, each with some rows."""
+    X, y = make_biased_classification(500, n_features=2, random_state=0)
+    text, labels = awkward_text()
+    text = text.drop(columns="blank")
+    categories = X.astype({"sex": "category", "race": "category"})
+    linear = LogisticRegression(solver="newton-cholesky")
+    grown = make_pipeline(StandardScaler(), DecisionTreeClassifier())
+    for estimator, rows, truth in [
+        (None, text.assign(blank=np.nan), labels),
+        (None, X.to_numpy(), y),
+        (None, X, y + (X["x0"] > 1)),
+        (linear, X, labels),
+        (linear, X.to_numpy(), y),
+        (linear, pl.from_pandas(X), y),
+        (grown, X, y),
+        (RandomForestClassifier(2), X, y),
+        (LinearSVC(), X, labels),
+        (XGBClassifier(n_estimators=3, n_jobs=1), X, labels),
+        (LGBMClassifier(n_estimators=3, n_jobs=1, verbose=-1), categories, y),
+    ]:
+        for risk in [], [DiscriminativeRisk() <= 0]:
+            model = FairEnsembleClassifier(
+                estimator,
+                sensitive_columns=[1, 0] if isinstance(rows, np.ndarray) else "sex",
+                limits=[Difference("selection_rate") <= 0.2, *risk],
+                max_iter=1 if estimator is None else 2,
+                n_folds=2,
+                random_state=0,
+            )
+            if risk or estimator is not None:
+                yield model.fit(rows[:300], truth[:300]), rows
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_fairens.exceptions.FairnessWarning")
+def test_in_a_process_without_the_package(fitted):
+    X, y = awkward_text()
+    cases = [*fitted, *ensembles(), (pruner(None, "soft").fit(X[:300], y[:300]), X)]
+    by_position = pruner(None, "soft").set_params(sensitive_columns=0)
+    cases.append((by_position.fit(X.to_numpy()[:300], y[:300]), X.to_numpy()))
+    served = labels_without_the_package((vote.to_sklearn(), X) for vote, X in cases)
+    for (vote, X), labels in zip(cases, served, strict=True):
+        assert_array_equal(labels, vote.predict(X), err_msg=repr(vote))
+
+
+def test_exported_bins_end_where_the_default_boosters_do():
+    edges = [np.array([-1.5, 0.0, 2.0]), np.array([])]
+    values = [-np.inf, -1.5, np.nextafter(-1.5, 0), 0, 1e-300, 2, 1e300, np.inf, np.nan]
+    X = np.column_stack([np.arange(9), values, values])
+    step = function_step(bin_columns, edges=edges).fit(X)
+    plain = plain_pipeline([step], "passthrough").transform(X)
+    assert_array_equal(plain[:, 1], [0, 0, 1, 1, 2, 2, 3, 3, np.nan])
+    assert_array_equal(plain, step.transform(X))
+
+
+def test_a_booster_is_sent_to_distillation(data):
+    with pytest.raises(ValueError, match="not a vote.*FairDistillationClassifier"):
+        pruner(XGBClassifier()).fit(*data)
 
 
 def test_the_default_forest_reads_missing_text_alike(raw):
@@ -151,20 +218,8 @@ def shipped(request):
 
 
 def test_onnx(shipped):
-    from onnxruntime import InferenceSession
-    from skl2onnx import to_onnx
-    from skl2onnx.common.data_types import FloatTensorType, StringTensorType
-
     model, vote, X = shipped
-    types = [
-        (name, (StringTensorType if name == "sex" else FloatTensorType)([None, 1]))
-        for name in X
-    ]
-    graph = to_onnx(model, initial_types=types, options={"zipmap": False})
-    session = InferenceSession(
-        graph.SerializeToString(), providers=["CPUExecutionProvider"]
-    )
-    labels, shares = session.run(None, {name: X[[name]].to_numpy() for name in X})
+    labels, shares = onnx_outputs(model, X)
     assert_array_equal(labels, vote.predict(X))
     assert_allclose(shares, vote.predict_proba(X), atol=1e-6)
 

@@ -74,10 +74,12 @@ def best_cut_off(
     rule = rules.evaluate(mistakes + (2 * at_start - 1) * against)
     best = best_on_line(rules, goal, rule, against, max_changes)
 
-    selected = best.decisions == positive
-    if selected.all() or not selected.any():
-        return -np.inf if selected.all() else np.inf
-    below, above = scores[~selected].max(), scores[selected].min()
-    # In single precision there may be no number between the two.
+    selected, finite = best.decisions == positive, np.isfinite(scores)
+    below = scores[finite & ~selected].max(initial=-np.inf)
+    above = scores[finite & selected].min(initial=np.inf)
+    if np.isinf(below) or np.isinf(above):
+        # Past all scores, or at the lowest.
+        return float(above if np.isinf(below) else np.nextafter(below, np.inf))
+    # There may be no number between the two.
     middle = below / 2 + above / 2
     return float(middle if middle > below else above)
