@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
@@ -64,3 +65,17 @@ def make_forest(seed):
         make_encoder(),
         RandomForestClassifier(100, min_samples_leaf=5, random_state=seed),
     )
+
+
+def make_booster(seed):
+    return make_pipeline(
+        make_encoder(), LGBMClassifier(n_jobs=1, verbose=-1, random_state=seed)
+    )
+
+
+def prepared(name, seed):
+    """Return a split with the labels 0 and 1; COMPAS has Caucasians and the rest."""
+    X, y = load(name)
+    if name == "compas":
+        X["race"] = X["race"].where(X["race"] == "Caucasian", "other")
+    return split(X, (y == y.max()).astype(int), seed)

@@ -132,8 +132,8 @@ def _cause_and_cure(found: Forecast) -> str:
             "the criterion's min_share."
         )
     return (
-        f"{cause} {cure} For a guarantee, set confidence in FairDecisionClassifier or "
-        "FairEnsembleClassifier."
+        f"{cause} {cure} For a guarantee, set confidence in FairDecisionClassifier, "
+        "FairDistillationClassifier or FairEnsembleClassifier."
     )
 
 

@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 from error_parity import RelaxedThresholdOptimizer
 from fairlearn.postprocessing import ThresholdOptimizer
-from lightgbm import LGBMClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from sklearn_fairens import FairDecisionClassifier
@@ -21,7 +19,7 @@ from sklearn_fairens.criteria import Difference, Overall, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import discriminative_risk
 
-from ..real_data import SEEDS, load, make_encoder, split
+from ..real_data import SEEDS, load, make_booster, prepared, split
 from .measure import median_times, peak_bytes, show
 
 PARITY = Difference("selection_rate")
@@ -32,19 +30,6 @@ CASES = {
     "COMPAS, parity 0.04": ("compas", "race", PARITY <= 0.04),
     "Adult, five races, parity 0.05": ("adult", "race", PARITY <= 0.05),
 }
-
-
-def booster(seed):
-    return make_pipeline(
-        make_encoder(), LGBMClassifier(n_jobs=1, verbose=-1, random_state=seed)
-    )
-
-
-def prepared(name, seed):
-    X, y = load(name)
-    if name == "compas":
-        X["race"] = X["race"].where(X["race"] == "Caucasian", "other")
-    return split(X, (y == y.max()).astype(int), seed)
 
 
 class Peer:
@@ -95,12 +80,12 @@ def peers():
         for seed in SEEDS:
             X, X_test, y, y_test = prepared(name, seed)
             if (name, seed) not in fitted:
-                fitted[name, seed] = booster(seed).fit(X, y)
+                fitted[name, seed] = make_booster(seed).fit(X, y)
             models = {}
             for label, use in ("blind", False), ("with the attribute", True):
                 if (key := (name, attribute, use, seed)) not in fitted:
                     fitted[key] = FairDecisionClassifier(
-                        booster(seed),
+                        make_booster(seed),
                         sensitive_columns=attribute,
                         use_attribute=use,
                         random_state=seed,
@@ -128,7 +113,7 @@ def splits(seeds=range(10, 40)):
         for seed in own_seeds:
             X, X_test, y, y_test = prepared(name, seed)
             model = FairDecisionClassifier(
-                booster(seed).set_params(**params),
+                make_booster(seed).set_params(**params),
                 sensitive_columns="race",
                 limits=[Difference("selection_rate") <= bound],
                 random_state=seed,
@@ -147,7 +132,7 @@ def classes():
         X, X_test, y, y_test = split(X[kept], y[kept], seed)
         for label, use in ("blind", False), ("with the attribute", True):
             model = FairDecisionClassifier(
-                booster(seed),
+                make_booster(seed),
                 sensitive_columns="sex",
                 use_attribute=use,
                 random_state=seed,
@@ -178,10 +163,10 @@ def speed():
         cases[f"{name}, four fifths and a quota"] = name, by, limits
     for case, (name, attribute, limits) in cases.items():
         X, _, y, _ = prepared(name, 0)
-        jobs = {"booster": lambda X=X, y=y: booster(0).fit(X, y)}
+        jobs = {"booster": lambda X=X, y=y: make_booster(0).fit(X, y)}
         for label, use in ("blind", False), ("with the attribute", True):
             model = FairDecisionClassifier(
-                booster(0), sensitive_columns=attribute, use_attribute=use
+                make_booster(0), sensitive_columns=attribute, use_attribute=use
             )
             model.fit(X, y)
             jobs[label] = partial(model.with_limits, limits)

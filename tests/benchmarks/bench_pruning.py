@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 from sklearn_fairens import EPAFPruner, POAFPruner
+from sklearn_fairens.criteria import DiscriminativeRisk
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import demographic_parity_difference, discriminative_risk
 
@@ -82,6 +83,9 @@ def compare(cases, pruners=("POAF", "EPAF")):
                 for voting in VOTINGS:
                     pruner = Pruner(voting=voting, **common)
                     models[f"{label}, {voting}"] = pruner.fit(X, y)
+            no_risk = [DiscriminativeRisk() <= 0]
+            pruner = POAFPruner(voting="refined", limits=no_risk, **common).fit(X, y)
+            models["POAF, refined, DR 0"] = pruner.to_sklearn()
             if name in ("Adult", "COMPAS"):
                 models["published"] = POAFPruner(search="published", **common).fit(X, y)
                 models["random 11"] = random_eleven(forest, X, y, seed)

@@ -57,6 +57,7 @@ def make(kind):
         "estimator": FOREST if takes_ensemble else LINEAR,
         "estimators": [("linear", LINEAR), ("bayes", GaussianNB())],
         "group_estimator": LINEAR,
+        "student": LINEAR,
         "parents": {3: [0]},
         "sensitive_columns": [0],
         "max_estimators": 3,
@@ -249,7 +250,8 @@ def weight_seen(model):
     return np.mean([np.mean(np.asarray(m.predict(X.to_numpy())) == 1) for m in members])
 
 
-@each("kind", META)
+# Distillation keeps no teacher to look at, so it has a test of its own.
+@each("kind", [kind for kind in META if "student" not in parameters(kind)])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_routing_requests_are_honoured(kind):
     heavy, flat = np.where(y == 1, 9.0, 1.0), np.ones(len(y))

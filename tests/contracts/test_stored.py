@@ -14,6 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn_fairens import (
     EPAFPruner,
     FairDecisionClassifier,
+    FairDistillationClassifier,
     FairEnsembleClassifier,
     FairVotingClassifier,
     FaUCIClassifier,
@@ -202,6 +203,12 @@ SINCE = {
         group_estimator limits limits_ loss loss_ max_unfairness n_features_in_ n_jobs
         pos_label random_state sensitive_columns use_attribute
     """,
+    "postprocessing._distillation.FairDistillationClassifier": """
+        _hidden_ _read_columns_ _wrapping_ agreement_ certification_fraction classes_
+        confidence cut_off_ cv error_ estimator feature_names_in_ group_estimator limits
+        limits_ loss loss_ max_iter max_unfairness n_features_in_ n_iter_ n_jobs
+        pos_label random_state sensitive_columns student student_ verbose
+    """,
     "postprocessing._fitting.ScoredRows": """
         aside aside_rows attributes compared estimated folds hidden sample_weight seed
         selection truth labelled own_scores
@@ -241,8 +248,16 @@ def test_the_layout_of_what_came_since(data):
     residuals = CausalResiduals({"proxy": ["sex"]}, sensitive_columns="sex").fit(X)
     recorder = Recorder(file := io.BytesIO())
     on_text = default_forest(X.assign(job="clerk"))
+    student = FairDistillationClassifier(learner, sensitive_columns="sex").fit(X, y)
     recorder.dump(
-        (model.fit(X, y), residuals, DiscriminativeRisk(), on_text, FrozenScore(0))
+        (
+            model.fit(X, y),
+            student,
+            residuals,
+            DiscriminativeRisk(),
+            on_text,
+            FrozenScore(0),
+        )
     )
     assert recorder.fields == {
         find(path): set(fields.split()) for path, fields in SINCE.items()

@@ -8,6 +8,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
     GradientBoostingClassifier,
@@ -311,6 +312,20 @@ def test_in_a_grid_search():
     grid = {"student__max_depth": [1, 5]}
     search = GridSearchCV(distil(DecisionTreeClassifier()), grid, cv=2).fit(X, y)
     assert search.best_estimator_.to_sklearn().max_depth == 5
+
+
+def test_routed_metadata_reaches_the_teacher():
+    seen = []
+
+    class Teacher(LogisticRegression):
+        def fit(self, X, y, sample_weight=None):
+            seen.append(set(sample_weight))
+            return super().fit(X, y, sample_weight)
+
+    with config_context(enable_metadata_routing=True):
+        teacher = Teacher(solver="newton-cholesky").set_fit_request(sample_weight="own")
+        distil(teacher=teacher, cv=2).fit(X, y, own=np.full(len(y), 3.0))
+    assert seen == [{3.0}] * 2
 
 
 def test_progress(capsys):
