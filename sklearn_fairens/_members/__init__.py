@@ -15,7 +15,6 @@ from ._committee import (
     vote_totals,
 )
 from ._defaults import (
-    coarsened,
     default_booster,
     default_forest,
     default_student,

@@ -16,8 +16,8 @@ from sklearn.preprocessing import (
 )
 from sklearn.utils import check_array
 
-from .._sensitive import column_labels, get_column, is_frame, is_text, with_floats
-from .._utils import Array, Estimator, Table, UnreadableColumnError, evenly_spaced
+from .._sensitive import column_labels, get_column, is_frame, is_text
+from .._utils import Array, Estimator, Table, UnreadableColumnError
 from ._text import read_text, seen_values
 
 # The most levels that histogram gradient boosting takes for one column.
@@ -108,28 +108,6 @@ def _common_values(column: Any) -> list[Any]:
     kept = np.sort(commonest[counts[commonest] >= _MIN_LEAF_ROWS])
     # An encoder needs one category, even if no row has it.
     return values[kept].tolist() or [""]
-
-
-def coarsened(X: Table, n_values: int) -> Table:
-    """Round each numeric column to the nearest of at most so many of its own values.
-
-    Histogram gradient boosting would bin it much the same, but with weights that takes
-    longer than all its trees. It still reads the columns unrounded afterwards.
-    """
-    columns = {}
-    for position in range(0 if sparse.issparse(X) else X.shape[1]):
-        if is_text(column := get_column(X, position)):
-            continue
-        values = pd.Series(column).to_numpy(np.float64, na_value=np.nan)
-        finite = np.sort(values[np.isfinite(values)])
-        if np.isnan(values).all():
-            # With no other value to tell it from, the booster can't take NaN.
-            columns[position] = np.zeros(len(values))
-        elif np.count_nonzero(np.diff(finite)) >= n_values:
-            kept = np.unique(evenly_spaced(finite, n_values))
-            nearest = kept[(kept[:-1] / 2 + kept[1:] / 2).searchsorted(values)]
-            columns[position] = np.where(np.isnan(values), np.nan, nearest)
-    return with_floats(X, columns) if columns else X
 
 
 def function_step(function: Any, **arguments: Any) -> Estimator:

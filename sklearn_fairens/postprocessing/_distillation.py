@@ -262,7 +262,9 @@ class FairDistillationClassifier(BasePostprocessor):
         progress = Progress(self.verbose)
         progress.start("Scoring the rows with the teacher")
         use = replace(fitting.use, estimated=fitting.use.limited)
-        model, scored = replace(fitting, use=use, keeps_folds=True).run()
+        is_limited = bool(whole.goal.constraints)
+        fitting = replace(fitting, use=use, keeps_folds=True, may_certify=is_limited)
+        model, scored = fitting.run()
         self._hidden_ = scored.hidden_columns()
 
         finder = RuleFinder(whole, scored, model.known.n_groups)
@@ -311,7 +313,9 @@ class FairDistillationClassifier(BasePostprocessor):
         if self.confidence is not None and goal.constraints:
             certifier = finder.certifier(self.confidence)
             aside = take_rows(X, certifier.selection.perturbed.rows)
-            path = certifier.path(finder.solver.unlimited.result)[::_PATH_STRIDE]
+            # A test's margin depends on the rates, which a quota can move far.
+            alike = finder.solver.solve(goal, allows_constant=False).result
+            path = certifier.path(alike)[::_PATH_STRIDE]
             return certifier.certify(
                 constraints,
                 teaching.candidates(path, self.max_iter),

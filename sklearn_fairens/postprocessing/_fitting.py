@@ -83,6 +83,7 @@ class ModelFitting:
     """The arguments of one `fit` of the `decider`. Without labels, `truth` is all 0.
 
     With `keeps_folds`, there are folds and check rows even where the rule needs none.
+    Unless it `may_certify`, no rows are set aside, whatever the decider's `confidence`.
     """
 
     decider: Estimator
@@ -93,6 +94,7 @@ class ModelFitting:
     labelled: bool
     rng: np.random.RandomState
     keeps_folds: bool = False
+    may_certify: bool = True
 
     @property
     def classes(self) -> Array:
@@ -143,7 +145,7 @@ class ModelFitting:
 
     def _plan_rows(self, estimates_groups: bool) -> tuple[RowPlan, CrossFitting]:
         decider, plan = self.decider, RowPlan.of(self._with_classes, self.attributes)
-        if decider.confidence is not None:
+        if decider.confidence is not None and self.may_certify:
             plan = plan.set_aside(decider.certification_fraction, self.rng)
         if is_frozen(decider.estimator) and not (estimates_groups or self.keeps_folds):
             return plan, CrossFitting.unsplit(plan.choose)

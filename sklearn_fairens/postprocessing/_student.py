@@ -4,12 +4,17 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
-from .._members import TrainingData, coarsened, encode, fit_clone, with_plain_labels
-from .._sensitive import as_table, take_rows
-from .._utils import Array, Estimator, Table
+from .._members import TrainingData, encode, fit_clone, with_plain_labels
+from .._selection import has_few_parameters
+from .._sensitive import as_table, get_column, is_text, take_rows, with_floats
+from .._utils import Array, Estimator, Table, evenly_spaced
 
 # The least target, so that the student knows even a class that nobody is to get.
 _LEAST_TARGET = 1e-6
@@ -81,7 +86,7 @@ class StudentFitting:
             X = as_table(before.fit_transform(X, train.y))
             transformers, judged = before.steps, before.transform(judged)
         if isinstance(learner, HistGradientBoostingClassifier):
-            X = coarsened(X, learner.max_bins)
+            X = _coarsened(X, learner.max_bins)
         # The scale of the weights is ours, so it must not act on a learner's penalties.
         train = TrainingData(X, train.y, train.sample_weight).for_default_estimator()
         return cls(transformers, name, learner, train, judged, classes)
@@ -100,11 +105,47 @@ class StudentFitting:
         weights = targets[rows, labels] * weights[rows]
         return with_plain_labels(fit_clone(self.learner, repeated, costs=weights))
 
+    def may_memorise(self, learner: Estimator) -> bool:
+        """Tell whether its training rows may flatter a fitted learner."""
+        parts = (
+            Pipeline(self.transformers).get_params().values()
+            if self.transformers
+            else ()
+        )
+        # A target encoder, say, holds what the learner's own size does not show.
+        reads_labels = any(
+            isinstance(part, BaseEstimator) and get_tags(part).target_tags.required
+            for part in parts
+        )
+        return reads_labels or not has_few_parameters(learner, len(self.train.y))
+
     def whole(self, learner: Estimator) -> Estimator:
         """Return a fitted learner behind the transformers, to take the user's rows."""
         if self.name is None:
             return learner
         return Pipeline([*self.transformers, (self.name, learner)])
+
+
+def _coarsened(X: Table, n_values: int) -> Table:
+    """Round each numeric column to the nearest of at most so many of its own values.
+
+    Histogram gradient boosting would bin it much the same, but with weights that takes
+    longer than all its trees. It still reads the columns unrounded afterwards.
+    """
+    columns = {}
+    for position in range(0 if sparse.issparse(X) else X.shape[1]):
+        if is_text(column := get_column(X, position)):
+            continue
+        values = pd.Series(column).to_numpy(np.float64, na_value=np.nan)
+        finite = np.sort(values[np.isfinite(values)])
+        if np.isnan(values).all():
+            # With no other value to tell it from, the booster can't take NaN.
+            columns[position] = np.zeros(len(values))
+        elif np.count_nonzero(np.diff(finite)) >= n_values:
+            kept = np.unique(evenly_spaced(finite, n_values))
+            nearest = kept[(kept[:-1] / 2 + kept[1:] / 2).searchsorted(values)]
+            columns[position] = np.where(np.isnan(values), np.nan, nearest)
+    return with_floats(X, columns) if columns else X
 
 
 def _flat_steps(student: Estimator) -> list[tuple[str | None, Estimator]]:

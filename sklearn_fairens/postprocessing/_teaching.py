@@ -16,7 +16,6 @@ from .._selection import (
     Result,
     aim_inside,
     counts_mistakes,
-    has_few_parameters,
 )
 from .._utils import Array, Estimator, Progress, rounded
 from ..criteria import Overall
@@ -43,6 +42,9 @@ _PATIENCE = 3
 # A cut-off may change at most this many times the rows that get the rarer decision. Far
 # enough out, any ratio is met by selecting nearly everybody.
 _CUT_OFF_REACH = 3
+# A certificate's aims lie far inside the limits. They are not worth a distant cut-off,
+# which would meet them by luck and then fail the test.
+_REACH_FOR_AIMS = 0.15
 # A blurred decision has targets near 0. Those under this share of a class's mean are
 # left out: at most so much of its weight, and on Adult a third of the student's rows.
 _NEGLIGIBLE = 0.01
@@ -130,10 +132,15 @@ class Teaching:
     ) -> Iterator[StudentChoice]:
         """Yield the best student for each set of limits, as it is asked for."""
         for limits in path:
-            yield self.best(limits, max_fits)
+            yield self.best(limits, max_fits, _REACH_FOR_AIMS)
             max_fits = min(max_fits, _FITS_AFTER_FIRST)
 
-    def best(self, limits: Mapping[Objective, float], max_fits: int) -> StudentChoice:
+    def best(
+        self,
+        limits: Mapping[Objective, float],
+        max_fits: int,
+        reach: float = _CUT_OFF_REACH,
+    ) -> StudentChoice:
         """Return the student with the least loss within limits, or else the nearest."""
         goal = self.finder.whole.goal.aiming_at(limits)
         teacher = self.finder.solver.solve(goal, allows_constant=False)
@@ -142,7 +149,8 @@ class Teaching:
             found.append(self._of_probabilities(goal, teacher.rule))
             if found[0].meets(goal):
                 return StudentChoice(found[0], teacher.rule)
-        found += self._of_decisions(goal, teacher, max_fits - (self.n_fits - n_before))
+        max_fits -= self.n_fits - n_before
+        found += self._of_decisions(goal, teacher, max_fits, reach)
         return StudentChoice(self._best_of(goal, *found), teacher.rule)
 
     def decider(self, choice: StudentChoice) -> Estimator:
@@ -175,7 +183,7 @@ class Teaching:
         return self._fit(unlimited, self.scores.label_probabilities, negligible=0)
 
     def _of_decisions(
-        self, goal: Goal, teacher: CandidateRule, max_fits: int
+        self, goal: Goal, teacher: CandidateRule, max_fits: int, reach: float
     ) -> list[Student]:
         """Copy a rule, correct its prices by what the copy reaches, and so on."""
         # Limits from both sides may leave no inside to aim at.
@@ -195,7 +203,7 @@ class Teaching:
             )
             rows = found[0].rows if found else self._rows_for(own)
             self._last = own = replace(own, rows=rows)
-            found += [own, own.at_best_cut_off(goal, _CUT_OFF_REACH * n_rarer + 1)]
+            found += [own, own.at_best_cut_off(goal, int(reach * n_rarer) + 1)]
             if not goal.constraints:
                 break
             if n_fits >= _PATIENCE and not any(s.meets(goal) for s in found[::2]):
@@ -225,8 +233,8 @@ class Teaching:
 
     def _rows_for(self, student: Student) -> JudgedRows:
         """Return the rows on which students like this one are not flattered."""
-        folds = self.finder.scored.folds
-        if not len(folds.check) or has_few_parameters(student.learner, folds.n_tested):
+        has_checks = len(self.finder.scored.folds.check)
+        if not (has_checks and self.fitting.may_memorise(student.learner)):
             return self._plain_rows
         return JudgedRows.corrected(self.finder, student.rule, student.own_decisions)
 

@@ -196,6 +196,17 @@ def test_a_certificate_tests_the_student():
         assert not model.limits_["met"].all()
 
 
+def test_with_nothing_to_certify_no_rows_are_set_aside():
+    plain, sure = (
+        distil(
+            STUDENTS["deep tree"], [DiscriminativeRisk() <= 0], confidence=level
+        ).fit(X, y)
+        for level in (None, 0.95)
+    )
+    assert sure.limits_["met"].all() and sure.error_ == plain.error_
+    assert sure.error_ == pytest.approx(1 - sure.score(X_new, y_new), abs=0.02)
+
+
 def test_a_score_with_no_labels():
     chances = X.assign(chance=MODEL.predict_proba(X)[:, 1])
     model = distil(LINEAR, [PARITY <= 0.03], FrozenScore("chance")).fit(chances)
@@ -213,6 +224,17 @@ def test_weights_say_whose_limit_it_is():
     )
     assert gap == pytest.approx(model.limits_["estimate"].item()) and gap <= 0.02
     assert model.score(X_new, y_new) > 0.72
+
+
+def test_a_target_encoder_does_not_flatter_a_linear_student():
+    def with_ids(rows):
+        return rows.assign(x0=(rows["x0"] * 500).round())
+
+    encoder = make_column_transformer((TargetEncoder(target_type="binary"), ["x0"]))
+    model = distil(make_pipeline(encoder, LINEAR), teacher=LINEAR).fit(with_ids(X), y)
+    error = 1 - model.score(with_ids(X_new), y_new)
+    assert model.error_ == pytest.approx(error, abs=0.04)
+    assert 1 - model.score(with_ids(X), y) < error - 0.08
 
 
 def test_a_transformer_that_reads_labels_learns_from_them():
