@@ -36,7 +36,7 @@ from ._fitting import (
     is_frozen,
     seeded_clone,
 )
-from ._narrowing import ColumnInUseError
+from ._narrowing import ColumnInUseError, Dropped
 from ._plain import (
     DISTIL_IT,
     named_members,

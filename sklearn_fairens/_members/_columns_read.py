@@ -7,19 +7,24 @@ from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import FunctionTransformer
 
 from .._sensitive import HideColumns
-from .._utils import Estimator
+from .._utils import Array, Estimator
 from ._committee import Committee, EnsembleInput, Member
+from ._narrowing import Dropped
 from ._trees import steps_of, tree_of
 
 
-def may_read(committee: Committee, position: int) -> bool:
-    """Tell whether a column may matter: not if hidden, dropped or never split on."""
+def may_read(committee: Committee, position: int, names: Array | None) -> bool:
+    """Tell whether a column may matter: not if hidden, dropped or never split on.
+
+    `names` are those of all columns, if they have any.
+    """
+    column = Dropped.of([position], names)
     for member, steps in _paths(committee):
         for step in steps:
             if isinstance(step, HideColumns) and position in step.values:
                 break
             if not isinstance(step, EnsembleInput | HideColumns):
-                if _step_reads(step, member, position):
+                if any(_step_reads(step, member, p) for p in column.as_fitted(step)):
                     return True
                 break
     return False

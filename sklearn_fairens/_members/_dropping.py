@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
-from .._sensitive import HideColumns, fill_columns, take_rows
-from .._utils import Array, Table, short_repr
+from .._sensitive import HideColumns, column_names, fill_columns, take_rows
+from .._utils import Table, short_repr
 from ._committee import Committee, Member
-from ._narrowing import ColumnInUseError, narrow_steps, new_positions
+from ._narrowing import ColumnInUseError, Dropped, narrow_steps, new_positions
 from ._trees import node_values, rebuilt, steps_of, tree_of, with_tree, without_splits
 
 
@@ -24,42 +24,43 @@ def with_hidden(committee: Committee, values: dict[int, Any], X: Table) -> Commi
         committee, steps=(HideColumns(values), *committee.steps), parent=None
     )
     row = committee.prepare(fill_columns(take_rows(X, np.arange(1)), values))
+    dropped = Dropped.of(values, column_names(X))
     try:
-        return replace(hiding, members=(*_cut(committee, np.array([*values]), row),))
+        return replace(hiding, members=(*_cut(committee, dropped, row),))
     except ColumnInUseError:
         return hiding
 
 
-def _cut(committee: Committee, positions: Array, row: Table) -> Iterator[Member]:
-    _, positions = narrow_steps(committee.steps, positions)
+def _cut(committee: Committee, dropped: Dropped, row: Table) -> Iterator[Member]:
+    _, dropped = narrow_steps(committee.steps, dropped)
     for member in committee.members:
         steps, own = steps_of(member)[0], member.select(row)
-        _, columns = narrow_steps(steps, _among_features(member, positions))
+        _, columns = narrow_steps(steps, _among_features(member, dropped))
         for step in steps:
             own = step.transform(own)
         own = own.toarray() if sparse.issparse(own) else np.asarray(own)
-        yield without_splits(member, columns, own[0], len(committee.classes))
+        yield without_splits(member, columns.positions, own[0], len(committee.classes))
 
 
-def without_columns(committee: Committee, positions: Array) -> Committee:
+def without_columns(committee: Committee, dropped: Dropped) -> Committee:
     """Return the same vote for an X that lacks some columns, or `ColumnInUseError`."""
-    steps, positions = narrow_steps(committee.steps, positions)
-    members = (_narrow(m, positions, len(committee.classes)) for m in committee.members)
+    steps, dropped = narrow_steps(committee.steps, dropped)
+    members = (_narrow(m, dropped, len(committee.classes)) for m in committee.members)
     return replace(committee, members=tuple(members), steps=tuple(steps), parent=None)
 
 
-def _among_features(member: Member, positions: Array) -> Array:
+def _among_features(member: Member, dropped: Dropped) -> Dropped:
     """Return where columns of the vote's input are in a member's."""
     if member.features is None:
-        return positions
-    return np.flatnonzero(np.isin(member.features, positions))
+        return dropped
+    return Dropped(np.flatnonzero(np.isin(member.features, dropped.positions)))
 
 
-def _narrow(member: Member, positions: Array, n_classes: int) -> Member:
-    if not len(positions):
+def _narrow(member: Member, dropped: Dropped, n_classes: int) -> Member:
+    if not len(positions := dropped.positions):
         return member
     steps, final = steps_of(member)
-    steps, columns = narrow_steps(steps, _among_features(member, positions))
+    steps, (columns, _) = narrow_steps(steps, _among_features(member, dropped))
     if member.features is not None:
         kept = member.features[~np.isin(member.features, positions)]
         member = replace(member, features=new_positions(kept, positions))

@@ -3,9 +3,9 @@
 That is exact only for a step that is known to treat each column on its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,27 @@ class ColumnInUseError(ValueError):
     """A model can't do without a column. The text is a clause that says why."""
 
 
+class Dropped(NamedTuple):
+    """The `positions` of some columns in a step's input, and their `names` if known.
+
+    A frozen step may find its columns by name, and have seen them in another order.
+    """
+
+    positions: Array
+    names: Array | None = None
+
+    @classmethod
+    def of(cls, positions: Iterable[int], all_names: Any) -> "Dropped":
+        own = np.array([*positions], dtype=np.intp)
+        return cls(own, None if all_names is None else np.array(all_names, object)[own])
+
+    def as_fitted(self, step: Estimator) -> Array:
+        """Return the positions among the columns that a step saw in its `fit`."""
+        if self.names is None or not hasattr(step, "feature_names_in_"):
+            return self.positions
+        return np.flatnonzero(np.isin(step.feature_names_in_, self.names))
+
+
 def new_positions(positions: Array, dropped: Array) -> Array:
     """Return where columns are, once the `dropped` ones are gone."""
     return positions - np.sort(dropped).searchsorted(positions)
@@ -53,8 +74,8 @@ def _expected_columns(fitted: Estimator, dropped: Array) -> dict[str, Any]:
 
 
 def narrow_steps(
-    steps: Sequence[Estimator], dropped: Array
-) -> tuple[list[Estimator], Array]:
+    steps: Sequence[Estimator], dropped: Dropped
+) -> tuple[list[Estimator], Dropped]:
     """Return steps that lack the `dropped` inputs, and the outputs that they lack."""
     narrowed = []
     for step in steps:
@@ -64,8 +85,8 @@ def narrow_steps(
     return narrowed, dropped
 
 
-def _narrow(step: Estimator, dropped: Array) -> tuple[Estimator, Array]:
-    if not len(dropped) or step in (None, "passthrough", "drop"):
+def _narrow(step: Estimator, dropped: Dropped) -> tuple[Estimator, Dropped]:
+    if not len(dropped.positions) or step in (None, "passthrough"):
         return step, dropped
     if isinstance(step, FrozenEstimator):
         return _narrow(step.estimator, dropped)
@@ -73,15 +94,16 @@ def _narrow(step: Estimator, dropped: Array) -> tuple[Estimator, Array]:
         steps, dropped = narrow_steps([inner for _, inner in step.steps], dropped)
         return Pipeline([*zip(step.named_steps, steps, strict=True)]), dropped
     if isinstance(step, HideColumns):
-        return HideColumns(_by_new_position(step.values, dropped)), dropped
-    if type(step) is ColumnTransformer:
-        return _narrow_branches(step, dropped)
+        return HideColumns(_by_new_position(step.values, dropped.positions)), dropped
+    own = dropped.as_fitted(step)
     if _changes_no_value(step):
-        return _narrow_reader(step, dropped), dropped
+        return _narrow_reader(step, own), dropped
+    if type(step) is ColumnTransformer:
+        return _narrow_branches(step, own)
     if type(step) in _SAME_WIDTH:
-        return _narrow_by_column(step, dropped), dropped
+        return _narrow_by_column(step, own), Dropped(own)
     if type(step) in _OTHER_WIDTH and not getattr(step, "add_indicator", False):
-        return _narrow_by_column(step, dropped), _outputs_of(step, dropped)
+        return _narrow_by_column(step, own), Dropped(_outputs_of(step, own))
     raise ColumnInUseError(f"{short_repr(step)} may mix it with other columns")
 
 
@@ -131,57 +153,53 @@ def _outputs_of(step: Estimator, columns: Array) -> Array:
 
 def _narrow_branches(
     step: ColumnTransformer, dropped: Array
-) -> tuple[Estimator, Array]:
+) -> tuple[Estimator, Dropped]:
     """Narrow each branch. One that reads only dropped columns goes, whatever it is."""
     names = _expected_columns(step, dropped).get("feature_names_in_")
     labels = np.arange(step.n_features_in_ - len(dropped)) if names is None else names
-    branches, widths, lacking = [], {}, []
+    branches, widths, lacking = [], [], []
     for name, transformer, given in step.transformers_:
         inputs = np.array(step._transformer_to_input_indices[name], dtype=np.intp)
-        outputs = np.arange(step.output_indices_[name].stop)[step.output_indices_[name]]
-        is_dropped = np.isin(inputs, dropped)
+        outputs, is_dropped = (
+            np.r_[step.output_indices_[name]],
+            np.isin(inputs, dropped),
+        )
         if is_dropped.all():
             lacking += outputs.tolist()
             continue
-        transformer, own = _narrow(transformer, np.flatnonzero(is_dropped))
-        own = own[: len(outputs)]  # A branch that drops its columns has no output.
+        gone = outputs[:0]
+        if transformer != "drop":
+            transformer, own = _narrow(transformer, Dropped(np.flatnonzero(is_dropped)))
+            gone = outputs[own.positions]
         columns = labels[new_positions(inputs[~is_dropped], dropped)].tolist()
-        branches.append(
-            (name, transformer, columns[0] if np.isscalar(given) else columns)
-        )
-        widths[name] = len(outputs) - len(own)
-        lacking += outputs[own].tolist()
-    return _fitted_like(step, branches, widths, labels), np.array(
-        lacking, dtype=np.intp
-    )
+        # A step that takes one column, and not a table, is given a name and no list.
+        columns = columns[0] if np.isscalar(given) else columns
+        branches.append((name, transformer, columns))
+        widths.append(len(outputs) - len(gone))
+        lacking += gone.tolist()
+    return _fitted_like(step, branches, widths, labels), Dropped.of(lacking, None)
 
 
 def _fitted_like(
-    step: ColumnTransformer, branches: list[Any], widths: dict[str, int], labels: Array
+    step: ColumnTransformer, branches: list[Any], widths: list[int], labels: Array
 ) -> ColumnTransformer:
     """Fit a step that only picks the columns, and then put the branches in it."""
+
+    def picker(transformer: Estimator) -> str:
+        return "drop" if transformer == "drop" else "passthrough"
+
+    listed = [branch for branch in branches if branch[0] != "remainder"]
     picking = ColumnTransformer(
-        [
-            (
-                name,
-                "drop" if own == "drop" else "passthrough",
-                np.atleast_1d(columns).tolist(),
-            )
-            for name, own, columns in branches
-            if name != "remainder"
-        ],
-        remainder="drop" if step.remainder == "drop" else "passthrough",
-    )
-    fitted = picking.fit(pd.DataFrame(0, [0], labels))
-    new = copy(step)
-    vars(new).update(
-        (k, v) for k, v in vars(fitted).items() if k not in step.get_params(False)
-    )
-    new.transformers = [branch for branch in branches if branch[0] != "remainder"]
-    new.transformers_ = branches
+        [(name, picker(t), np.atleast_1d(own).tolist()) for name, t, own in listed],
+        remainder=picker(step.remainder),
+    ).fit(pd.DataFrame(0, [0], labels))
+
+    new, parameters = copy(step), step.get_params(deep=False)
+    vars(new).update((k, v) for k, v in vars(picking).items() if k not in parameters)
+    new.transformers, new.transformers_ = listed, branches
     new.sparse_output_ = step.sparse_output_
-    ends = np.cumsum([0, *widths.values()]).tolist()
+    ends = np.cumsum([0, *widths]).tolist()
     new.output_indices_ = {
-        n: slice(*ends[i : i + 2]) for i, (n, _, _) in enumerate(branches)
+        b[0]: slice(*ends[i : i + 2]) for i, b in enumerate(branches)
     }
     return new

@@ -132,7 +132,11 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
             An independent copy with the same predictions, preprocessing included.
         """
         check_is_fitted(self)
-        return export(self._committee_)
+        return export(self._committee_, self._columns)
+
+    @property
+    def _columns(self) -> Array | None:
+        return getattr(self, "feature_names_in_", None)
 
     def _check_rows(self, X: Table) -> Table:
         X = self._with_expected_columns(as_table(X))
@@ -142,7 +146,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
             try:
                 refuse_missing(name, get_column(X, position))
             except ValueError:
-                if may_read(self._committee_, position):
+                if may_read(self._committee_, position, self._columns):
                     raise
                 check_unread(name, X, position)
         return X
@@ -157,7 +161,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         if not names or not expected or names == expected:
             return X
         absent = [i for i, name in enumerate(expected) if name not in names]
-        if any(may_read(committee, position) for position in absent):
+        if any(may_read(committee, position, self._columns) for position in absent):
             return X
         if takes_any_order(committee):
             present = [name for name in expected if name in names]

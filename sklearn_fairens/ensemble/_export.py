@@ -23,6 +23,7 @@ from .._members import (
     DISTIL_IT,
     ColumnInUseError,
     Committee,
+    Dropped,
     EnsembleInput,
     Member,
     function_step,
@@ -45,10 +46,13 @@ _HANDICAP = TOLERANCE / 10
 _MAX_MULTIPLE, _NEARLY_WHOLE = 1000, 1e-9
 
 
-def export(committee: Committee) -> Estimator:
-    """Return a scikit-learn model that predicts what the committee does."""
+def export(committee: Committee, columns: Array | None) -> Estimator:
+    """Return a scikit-learn model that predicts what the committee does.
+
+    `columns` are the names of X's columns, if it has any.
+    """
     committee = _without_needless_hiding(
-        committee.subset(np.flatnonzero(committee.weights))
+        committee.subset(np.flatnonzero(committee.weights)), columns
     )
     steps = [step for step in committee.steps if not isinstance(step, EnsembleInput)]
     # What the ensemble expected of X before it handed its members an array.
@@ -70,7 +74,9 @@ def export(committee: Committee) -> Estimator:
     return plain_copy(plain_pipeline(steps, model))
 
 
-def without_attributes(committee: Committee, names: dict[int, Any]) -> Committee:
+def without_attributes(
+    committee: Committee, names: dict[int, Any], columns: Array | None
+) -> Committee:
     """Return the vote for an X without the attributes; `names` are by position."""
     if not names:
         raise ValueError(
@@ -79,7 +85,9 @@ def without_attributes(committee: Committee, names: dict[int, Any]) -> Committee
         )
     for name in dict.fromkeys(names.values()):
         try:
-            without_columns(committee, np.array([p for p in names if names[p] == name]))
+            without_columns(
+                committee, Dropped.of((p for p in names if names[p] == name), columns)
+            )
         except ColumnInUseError as reason:
             raise ValueError(
                 f"The model can't do without {in_words(name)}, as {reason}. "
@@ -88,15 +96,15 @@ def without_attributes(committee: Committee, names: dict[int, Any]) -> Committee
                 "or ordinal encoders get it together with other columns. "
                 "FairDistillationClassifier gives a model without it in any case."
             ) from None
-    return without_columns(committee, np.array([*names]))
+    return without_columns(committee, Dropped.of(names, columns))
 
 
-def _without_needless_hiding(committee: Committee) -> Committee:
+def _without_needless_hiding(committee: Committee, columns: Array | None) -> Committee:
     """Leave out a first step that hides columns which nothing reads anyway."""
     if not committee.steps or not isinstance(committee.steps[0], HideColumns):
         return committee
     try:
-        without_columns(committee, np.array([*committee.steps[0].values]))
+        without_columns(committee, Dropped.of(committee.steps[0].values, columns))
     except ColumnInUseError:
         return committee
     return replace(committee, steps=committee.steps[1:])

@@ -238,10 +238,15 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         model : classifier or Pipeline
             An independent copy with the same predictions, preprocessing included.
         """
-        check_is_fitted(self)
         if not drop_sensitive:
-            return export(self._committee_)
-        return export(without_attributes(self._committee_, self._sensitive_names_))
+            return super().to_sklearn()
+        check_is_fitted(self)
+        names, columns = (
+            self._sensitive_names_,
+            self._columns,
+        )
+        narrow = without_attributes(self._committee_, names, columns)
+        return export(narrow, None if columns is None else np.delete(columns, [*names]))
 
     def _inner_estimators(self) -> list[Estimator]:
         many = isinstance(self.estimator, list | tuple)

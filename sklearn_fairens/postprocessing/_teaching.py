@@ -155,11 +155,8 @@ class Teaching:
 
     def decider(self, choice: StudentChoice) -> Estimator:
         """Return the model that makes a student's decisions from the user's rows."""
-        model, cut_off = (
-            self.fitting.whole(choice.student.learner),
-            choice.student.cut_off,
-        )
-        return with_cut_off(model, cut_off, self.finder.rules.positive)
+        model = self.fitting.whole(choice.student.learner)
+        return with_cut_off(model, choice.student.cut_off, self.finder.rules.positive)
 
     def _follows_probabilities(self, rule: Array) -> bool:
         """Tell whether a student of the probabilities could decide as the rule does."""
@@ -196,22 +193,22 @@ class Teaching:
         temperature = target_temperature(self.finder.solver.rules, teacher)
         n_rarer = np.bincount(teacher.decisions, minlength=2).min()
         found: list[Student] = []
-        promises = []
+        promises, has_met = [], False
         for n_fits in range(1, max_fits + 1):
-            own = self._fit(
-                rule, softmax(-self.scores.costs(rule) / temperature, axis=1)
-            )
+            targets = softmax(-self.scores.costs(rule) / temperature, axis=1)
+            own = self._fit(rule, targets)
             rows = found[0].rows if found else self._rows_for(own)
             self._last = own = replace(own, rows=rows)
             found += [own, own.at_best_cut_off(goal, int(reach * n_rarer) + 1)]
             if not goal.constraints:
                 break
-            if n_fits >= _PATIENCE and not any(s.meets(goal) for s in found[::2]):
+            has_met |= own.meets(goal)
+            if n_fits >= _PATIENCE and not has_met:
                 aims = further_inside(aims, goal, own.expected)
             rule, promised = own.next_rule(aims)
             # Each promise has one student's noise in it, so they are averaged.
             promises.append(promised)
-            enough = (1 + _WORTH_A_FIT) * goal.loss_cost(np.mean(promises))
+            enough = (1 + _WORTH_A_FIT) * goal.loss_cost(sum(promises) / n_fits)
             if min(self._cost(goal, student) for student in found) <= enough:
                 break
         return found

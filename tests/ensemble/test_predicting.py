@@ -111,3 +111,15 @@ def test_nor_does_another_model_in_a_frozen_member(data):
     vote = FairVotingClassifier([("only", FrozenEstimator(right))], weights="uniform")
     vote.fit(X, y).named_estimators["only"].set_params(estimator=wrong)
     assert_array_equal(vote.predict(X), right.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_frozen_step_that_saw_the_columns_in_another_order(data):
+    X, y = data
+    picker = make_column_transformer(("passthrough", ["x3", "sex"]))
+    forest = make_pipeline(picker, RandomForestClassifier(4, random_state=0))
+    frozen = FrozenEstimator(forest.fit(X[np.roll(X.columns, 3)], y))
+    vote = EPAFPruner(frozen, sensitive_columns="sex").fit(X, y)
+    assert_array_equal(vote.predict(X[["sex", "x3"]]), vote.predict(X))
+    with pytest.raises(ValueError, match="x3"):
+        vote.predict(X.drop(columns="x3"))

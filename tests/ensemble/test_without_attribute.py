@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
@@ -180,8 +181,21 @@ def test_the_narrow_model_is_an_ordinary_one(fitted):
     assert_allclose(totals, model.predict_proba(rows[:50]), atol=1e-9)
 
 
+@pytest.mark.parametrize("as_list", [False, True])
+def test_a_frozen_encoder_that_saw_the_columns_in_another_order(as_list):
+    fit = TEXT[:500][TEXT.columns[::-1]], y[:500]
+    frozen = FrozenEstimator(
+        make_pipeline(make_encoder(), clone(TREE if as_list else FOREST)).fit(*fit)
+    )
+    model = pruner([frozen] if as_list else frozen).fit(TEXT[500:], y[500:])
+    expected = model.predict_proba(TEXT)
+    assert_allclose(model.to_sklearn().predict_proba(TEXT), expected, atol=1e-11)
+    narrow = model.to_sklearn(drop_sensitive=True)
+    assert_allclose(narrow.predict_proba(without_sex(TEXT)), expected, atol=1e-11)
+
+
 def test_a_frozen_ensemble_is_not_changed():
-    forest = make_pipeline(make_encoder(), FOREST).fit(
+    forest = make_pipeline(make_encoder(), clone(FOREST)).fit(
         TEXT[:500], y[:500] + (X["x0"][:500] > 1)
     )
     before = forest.predict_proba(TEXT)
