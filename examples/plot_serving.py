@@ -84,14 +84,15 @@ from onnxruntime import InferenceSession
 from skl2onnx import to_onnx
 from sklearn.model_selection import FixedThresholdClassifier
 
-trees = served.estimator if isinstance(served, FixedThresholdClassifier) else served
+has_cut_off = isinstance(served, FixedThresholdClassifier)
+trees = served.estimator if has_cut_off else served
 rows = applicants.to_numpy()
 graph = to_onnx(trees, rows[:1], options={"zipmap": False})
 session = InferenceSession(
     graph.SerializeToString(), providers=["CPUExecutionProvider"]
 )
-(probabilities,) = session.run(["probabilities"], {"X": rows})
-approved = probabilities[:, 1] >= fair.cut_off_
+own_labels, probabilities = session.run(None, {"X": rows})
+approved = probabilities[:, 1] >= fair.cut_off_ if has_cut_off else own_labels
 print("Decisions that differ:", (approved != labels).sum())
 
 # %%

@@ -28,8 +28,14 @@ _TREE_RESOLUTION = 1e-7
 _MIN_STEPS = 10_000
 # Smaller leaves would memorise the rows on which a pruner then chooses.
 _MIN_LEAF_ROWS = 5
-# Larger students were hardly more accurate, on real or on simulated data.
-_STUDENT = {"max_iter": 40, "learning_rate": 0.25, "early_stopping": False}
+# Larger students were hardly more accurate, on real or on simulated data. The penalty
+# keeps a leaf whose rows are all nearly certain from overshooting.
+_STUDENT = {
+    "max_iter": 40,
+    "learning_rate": 0.25,
+    "l2_regularization": 1.0,
+    "early_stopping": False,
+}
 # So few trees have no splits to spare for rarer values, and each costs a column.
 _MAX_STUDENT_LEVELS = 64
 _READABLE = (

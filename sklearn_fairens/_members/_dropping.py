@@ -2,33 +2,30 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.pipeline import make_pipeline
 
-from .._sensitive import HideColumns, column_names, fill_columns, take_rows
+from .._sensitive import HideColumns, column_names, take_rows
 from .._utils import Table, short_repr
 from ._committee import Committee, Member
 from ._narrowing import ColumnInUseError, Dropped, narrow_steps, new_positions
 from ._trees import node_values, rebuilt, steps_of, tree_of, with_tree, without_splits
 
 
-def with_hidden(committee: Committee, values: dict[int, Any], X: Table) -> Committee:
-    """Return a vote of trees that gives every row the `values`, from `row_values`.
+def with_hidden(committee: Committee, hiding: HideColumns, X: Table) -> Committee:
+    """Return a vote of trees behind a step that hides some columns of X.
 
     The trees lose their splits on those columns, unless a step mixes them with others.
     """
-    hiding = replace(
-        committee, steps=(HideColumns(values), *committee.steps), parent=None
-    )
-    row = committee.prepare(fill_columns(take_rows(X, np.arange(1)), values))
-    dropped = Dropped.of(values, column_names(X))
+    blind = replace(committee, steps=(hiding, *committee.steps), parent=None)
+    row = blind.prepare(take_rows(X, np.arange(1)))
+    dropped = Dropped.of(hiding.values, column_names(X))
     try:
-        return replace(hiding, members=(*_cut(committee, dropped, row),))
+        return replace(blind, members=(*_cut(committee, dropped, row),))
     except ColumnInUseError:
-        return hiding
+        return blind
 
 
 def _cut(committee: Committee, dropped: Dropped, row: Table) -> Iterator[Member]:
@@ -66,12 +63,17 @@ def _narrow(member: Member, dropped: Dropped, n_classes: int) -> Member:
         member = replace(member, features=new_positions(kept, positions))
     if tree_of(member) is None:
         if len(columns):
-            raise ColumnInUseError(f"the member {short_repr(final)} reads it")
+            raise ColumnInUseError(
+                f"the member {short_repr(final)} reads it. Fit the members without it"
+            )
         return replace(
             member, estimator=make_pipeline(*steps, final) if steps else final
         )
     if np.isin(final.tree_.feature[final.tree_.children_left >= 0], columns).any():
-        raise ColumnInUseError("the trees split on it")
+        raise ColumnInUseError(
+            "the trees split on it. POAFPruner(voting='refined') removes those splits "
+            "under a limit DiscriminativeRisk() <= 0 whose by, if any, names it"
+        )
     features = new_positions(np.arange(final.n_features_in_), columns)
     values = node_values(member, n_classes)
     tree = rebuilt(final, values, features, len(features) - len(columns))

@@ -34,7 +34,7 @@ _OTHER_WIDTH = OneHotEncoder, SimpleImputer
 
 
 class ColumnInUseError(ValueError):
-    """A model can't do without a column. The text is a clause that says why."""
+    """A model can't do without a column. The text says why, and then the cure."""
 
 
 class Dropped(NamedTuple):
@@ -94,7 +94,10 @@ def _narrow(step: Estimator, dropped: Dropped) -> tuple[Estimator, Dropped]:
         steps, dropped = narrow_steps([inner for _, inner in step.steps], dropped)
         return Pipeline([*zip(step.named_steps, steps, strict=True)]), dropped
     if isinstance(step, HideColumns):
-        return HideColumns(_by_new_position(step.values, dropped.positions)), dropped
+        width = step.sparse_width and step.sparse_width - len(dropped.positions)
+        return HideColumns(
+            _by_new_position(step.values, dropped.positions), width
+        ), dropped
     own = dropped.as_fitted(step)
     if _changes_no_value(step):
         return _narrow_reader(step, own), dropped
@@ -104,7 +107,10 @@ def _narrow(step: Estimator, dropped: Dropped) -> tuple[Estimator, Dropped]:
         return _narrow_by_column(step, own), Dropped(own)
     if type(step) in _OTHER_WIDTH and not getattr(step, "add_indicator", False):
         return _narrow_by_column(step, own), Dropped(_outputs_of(step, own))
-    raise ColumnInUseError(f"{short_repr(step)} may mix it with other columns")
+    raise ColumnInUseError(
+        f"{short_repr(step)} may mix it with other columns. Keep it out of that step, "
+        "as with a ColumnTransformer"
+    )
 
 
 def _by_new_position(by_position: dict[int, Any], dropped: Array) -> dict[int, Any]:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.utils import check_array
+from sklearn.preprocessing import OneHotEncoder, add_dummy_feature
+from sklearn.utils import _safe_indexing, check_array
 
 from .._sensitive import HideColumns
 from .._utils import Array, Estimator
@@ -50,6 +50,12 @@ def _constant_columns(step: HideColumns) -> list[Estimator]:
     """Return steps that overwrite the hidden columns, in X's own container."""
     positions = np.array(sorted(step.values))
     columns = [step.values[position] for position in positions]
+    if step.sparse_width is not None:
+        # Each constant is put in front, and then picked in place of its column.
+        order = len(positions) + np.arange(step.sparse_width)
+        order[positions[::-1]] = np.arange(len(positions))
+        adding = [function_step(add_dummy_feature, value=float(c[0])) for c in columns]
+        return [*adding, function_step(_safe_indexing, indices=order, axis=1)]
     if all(isinstance(column, np.ndarray) for column in columns):
         places = positions - np.arange(len(positions))
         return [
@@ -110,6 +116,6 @@ def _text_reading(
     if shortened:
         # What is not among a column's common values comes from a frame that lacks it.
         common = {names[p]: seen[p][0].tolist() for p in shortened}
-        others = methodcaller("drop", columns=list(common))
+        others = methodcaller("filter", [name for name in names if name not in common])
         steps.append(_method_step("where", methodcaller("isin", common), others))
     return steps

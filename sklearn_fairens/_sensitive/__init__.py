@@ -20,7 +20,6 @@ from ._columns import locate_columns
 from ._hiding import (
     HideColumns,
     blinded,
-    commonest_values,
     fill_columns,
     restore_columns,
     row_values,

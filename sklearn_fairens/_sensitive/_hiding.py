@@ -7,6 +7,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline
 
@@ -19,10 +20,22 @@ class HideColumns(StoresPlainly, TransformerMixin, BaseEstimator):
     """Gives every row the same values in some columns.
 
     Dropping them would break a pipeline that finds its columns by name or position.
+    An export needs the `sparse_width` of a sparse X; older pickles lack it.
     """
 
-    def __init__(self, values: dict[int, Any]) -> None:
-        self.values = values
+    sparse_width: int | None = None
+
+    def __init__(self, values: dict[int, Any], sparse_width: int | None = None) -> None:
+        self.values, self.sparse_width = values, sparse_width
+
+    @classmethod
+    def of(cls, X: Table, attributes: list[Attribute]) -> Self:
+        """Return the step that puts everyone in each attribute's largest group."""
+        values: dict[int, Any] = {}
+        for attribute in attributes:
+            row = attribute.example_rows()[np.bincount(attribute.codes).argmax()]
+            values |= row_values(X, row, attribute.positions)
+        return cls(values, X.shape[1] if sparse.issparse(X) else None)
 
     def fit(self, X: Table, y: Any = None) -> Self:
         return self
@@ -59,16 +72,6 @@ def restore_columns(X: Table, names: Array | None, hidden: list[int]) -> Table:
     return frame.select(list(names)).to_native()
 
 
-def commonest_values(X: Table, attributes: list[Attribute]) -> dict[int, Any]:
-    """Return the values of each attribute's largest group, for `fill_columns`."""
-    values: dict[int, Any] = {}
-    for attribute in attributes:
-        row = attribute.example_rows()[np.bincount(attribute.codes).argmax()]
-        values |= row_values(X, row, attribute.positions)
-    return values
-
-
 def blinded(estimator: Estimator, X: Table, attributes: list[Attribute]) -> Estimator:
     """Return a pipeline in which the estimator sees everyone in the largest group."""
-    hide = HideColumns(commonest_values(X, attributes))
-    return Pipeline([("hide", hide), ("model", estimator)])
+    return Pipeline([("hide", HideColumns.of(X, attributes)), ("model", estimator)])

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._members import Committee, with_hidden
 from .._selection import Constraint, Evaluations, Result, SelectionSet
-from .._sensitive import PerturbedData
+from .._sensitive import HideColumns, PerturbedData
 from .._utils import Array, InvalidParameterError, short_repr, tracked
 from ._refinement import check_refinable, refine_each
 
@@ -35,8 +35,8 @@ class Candidates:
     """The members of an `ensemble` that have a say, to be judged on `selection`.
 
     `voting` and `strength` are the pruner's. Refining the leaves reads `perturbed`.
-    Every row is given the `hidden` values, by their columns' positions. That makes some
-    risks 0, and leaves only the `uncertain` limits to be estimated.
+    A step for `hiding` attributes comes before the members. That makes some risks 0,
+    and leaves only the `uncertain` limits to be estimated.
     """
 
     ensemble: Committee
@@ -45,7 +45,7 @@ class Candidates:
     voting: str
     strength: float
     verbose: int
-    hidden: dict[int, Any]
+    hiding: HideColumns | None
     uncertain: tuple[Constraint, ...]
 
     def __post_init__(self) -> None:
@@ -62,9 +62,9 @@ class Candidates:
     @cached_property
     def committee(self) -> Committee:
         committee = self.ensemble.subset(self.places)
-        if not self.hidden:
+        if self.hiding is None:
             return committee
-        return with_hidden(committee, self.hidden, self.perturbed.X)
+        return with_hidden(committee, self.hiding, self.perturbed.X)
 
     def votes(
         self,

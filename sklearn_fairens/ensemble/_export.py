@@ -91,10 +91,7 @@ def without_attributes(
         except ColumnInUseError as reason:
             raise ValueError(
                 f"The model can't do without {in_words(name)}, as {reason}. "
-                "POAFPruner(voting='refined', limits=[DiscriminativeRisk() <= 0]) "
-                "removes the splits on it, if only scalers, imputers, and one-hot "
-                "or ordinal encoders get it together with other columns. "
-                "FairDistillationClassifier gives a model without it in any case."
+                "Or use FairDistillationClassifier, whose student never has it."
             ) from None
     return without_columns(committee, Dropped.of(names, columns))
 

@@ -275,7 +275,7 @@ class POAFPruner(BasePruner):
             _check_size(selection)
         options = self.n_jobs, self.verbose, self.voting == "soft"
         votes = predict_members(committee, selection.perturbed, *options)
-        if not candidates.hidden:
+        if candidates.hiding is None:
             return votes
         # The leaves are refitted to the ensemble as it was, which knows more.
         whole = candidates.ensemble.subset(candidates.places)

@@ -32,7 +32,7 @@ from .._selection import (
     warn_of_empty_figures,
     warn_of_training_rows,
 )
-from .._sensitive import PERTURBATION_CONSTRAINTS, Attribute, commonest_values, perturb
+from .._sensitive import PERTURBATION_CONSTRAINTS, Attribute, HideColumns, perturb
 from .._utils import (
     Array,
     Estimator,
@@ -147,13 +147,13 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         # A function may change other columns too, so hiding these would prove nothing.
         if self.voting == "refined" and not callable(self.perturbation):
             hidden = problem.to_hide()
-        values = commonest_values(perturbed.X, hidden)
+        hiding = HideColumns.of(perturbed.X, hidden) if hidden else None
         uncertain = problem.blind_to(hidden).goal.constraints
         settings = (
             self.voting,
             self.refinement_strength,
             self.verbose,
-            values,
+            hiding,
             uncertain,
         )
         return Candidates(

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -50,6 +51,7 @@ from ._search import cheapest_class
 from ._student import StudentFitting
 from ._targets import training_scores
 from ._teaching import StudentChoice, Teaching
+from ._warnings import warn_of_poor_copy
 
 # Of a certificate's candidates, every so manyth is tried, as each costs a fit or two.
 _PATH_STRIDE = 3
@@ -132,9 +134,10 @@ class FairDistillationClassifier(BasePostprocessor):
         The fitted student. It takes X without the sensitive columns. Its own `predict`
         does not know `cut_off_`, so serve :meth:`to_sklearn`.
     cut_off_ : float or None
-        The student's probability of the positive class (or else its decision function)
-        from which that class is given. It is 0.5 (or 0) if its own `predict` decides,
-        and None for more than two classes or a student with no scores.
+        The positive class goes to the rows where the student's probability of it is at
+        least this. With no probabilities, that is its decision function, negated if the
+        positive class is the first. It is 0.5 (or 0) if the student's own `predict`
+        decides, which also settles an exact tie. It is None for more than two classes.
     limits_ : DataFrame
         For each limit: `limit`, the student's `estimate` for unseen data, `upper_bound`
         (and `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the
@@ -259,6 +262,11 @@ class FairDistillationClassifier(BasePostprocessor):
             X, y, sample_weight, sensitive_features, params, use_attribute=False
         )
         self._read_columns_ = _other_columns(fitting)
+        if self.student is None and sparse.issparse(X):
+            raise TypeError(
+                "X is sparse, and the default student needs dense data. Pass a student "
+                "that takes sparse X, such as LogisticRegression, or use X.toarray()."
+            )
         progress = Progress(self.verbose)
         progress.start("Scoring the rows with the teacher")
         use = replace(fitting.use, estimated=fitting.use.limited)
@@ -348,9 +356,12 @@ class FairDistillationClassifier(BasePostprocessor):
 
         rows, scores = finder.scored.unseen()
         own = self._positions(teaching.decider(choice), take_rows(X, rows))
-        agree = own == cheapest_class(scores.costs(choice.teacher))
-        weights = finder.whole.rows.weights[rows]
-        self.agreement_ = float(divide(weights @ agree, weights.sum()))
+        taught, weights = (
+            cheapest_class(scores.costs(choice.teacher)),
+            finder.whole.rows.weights[rows],
+        )
+        self.agreement_ = float(divide(weights @ (own == taught), weights.sum()))
+        warn_of_poor_copy(own, taught, self.classes_)
 
     def _positions(self, model: Estimator, X: Table) -> Array:
         return encode(np.ravel(model.predict(X)), self.classes_)

@@ -19,6 +19,10 @@ from .._utils import Array, Estimator, Table, evenly_spaced
 # The least target, so that the student knows even a class that nobody is to get.
 _LEAST_TARGET = 1e-6
 
+# Rows that speak for a rarer class weigh more, until it has about this share. From a
+# rare start, a booster's first steps overshoot, and with soft targets it then diverges.
+_LEAST_SHARE = 0.15
+
 
 class StudentOutput(NamedTuple):
     """A student's class positions and, for two classes, what a cut-off would read.
@@ -101,6 +105,9 @@ class StudentFitting:
         means = np.average(targets, axis=0, weights=weights)
         kept = (targets >= negligible * means) & (weights > 0)[:, None]
         rows, labels = np.nonzero(kept)
+        # Both of a row's copies weigh more, so the probability to learn stays the same.
+        emphasis = targets @ np.maximum(1, _LEAST_SHARE / means)
+        weights = weights * emphasis / np.average(emphasis, weights=weights)
         repeated = TrainingData(take_rows(self.train.X, rows), self.classes[labels])
         weights = targets[rows, labels] * weights[rows]
         return with_plain_labels(fit_clone(self.learner, repeated, costs=weights))

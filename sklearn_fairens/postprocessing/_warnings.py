@@ -1,4 +1,4 @@
-"""Catch the usual mistakes with a score that is given, and ties that spoil a quota."""
+"""Catch mistakes with a given score, ties that spoil a quota, and a poor student."""
 
 from typing import Any
 
@@ -17,6 +17,9 @@ from ._search import TIE, CandidateRule, RuleSet, cheapest_class
 
 # A quota counts as filled within this share of itself, or within this many rows.
 _CLOSE_SHARE, _CLOSE_ROWS = 0.02, 3
+# A student is a poor copy if it follows its teacher on less than this share of the rows
+# that get some decision. With fewer such rows, that could be chance.
+_POOR_SHARE, _MIN_TAUGHT = 0.4, 20
 
 
 def check_score_classes(estimator: Estimator, y: Array) -> None:
@@ -102,3 +105,18 @@ def warn_of_ties(
                 "score, or break the ties by a column of your choice.",
                 WeakModelWarning,
             )
+
+
+def warn_of_poor_copy(student: Array, teacher: Array, classes: Array) -> None:
+    """Warn if a student mostly misses one of its teacher's decisions on unseen rows."""
+    for position, label in enumerate(classes.tolist()):
+        follows = student[teacher == position] == position
+        if len(follows) >= _MIN_TAUGHT and follows.mean() < _POOR_SHARE:
+            warn(
+                f"The student is a poor copy: of the unseen rows to which the teacher "
+                f"gives {label!r}, it gives that to {follows.mean():.0%}. Use a larger "
+                "student. If it is a booster, it may have diverged: lower its learning "
+                "rate, or give it an L2 penalty.",
+                WeakModelWarning,
+            )
+            return

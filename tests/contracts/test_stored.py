@@ -106,6 +106,7 @@ ADDED = {
     "ensemble._poaf.POAFPruner": """
         _front_axis_ ensemble_loss_ limits loss loss_ refinement_strength voting
     """,
+    "ensemble._growing.HideColumns": "sparse_width",
     "ensemble._epaf.EPAFPruner": "refinement_strength voting",
     "ensemble._voting.FairVotingClassifier": "limits loss loss_",
     "metrics._bounds.OracleBounds": "confidence",
@@ -182,7 +183,7 @@ SINCE = {
     "_sensitive._attributes.Attribute": """
         codes levels missing name numeric positions suspect
     """,
-    "_sensitive._hiding.HideColumns": "values",
+    "_sensitive._hiding.HideColumns": "sparse_width values",
     "criteria._base.Limit": "at_least bound criterion",
     "criteria._gaps.Difference": "by given min_share rate reference",
     "criteria._gaps.Ratio": "by given min_share rate reference",

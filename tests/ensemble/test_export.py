@@ -7,6 +7,7 @@ import pytest
 from imblearn.ensemble import BalancedBaggingClassifier
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -122,6 +123,7 @@ def ensembles():
         (None, X, y + (X["x0"] > 1)),
         (linear, X, labels),
         (linear, X.to_numpy(), y),
+        (linear, sparse.csr_array(X.to_numpy()), y),
         (linear, pl.from_pandas(X), y),
         (grown, X, y),
         (RandomForestClassifier(2), X, y),
@@ -132,7 +134,7 @@ def ensembles():
         for risk in [], [DiscriminativeRisk() <= 0]:
             model = FairEnsembleClassifier(
                 estimator,
-                sensitive_columns=[1, 0] if isinstance(rows, np.ndarray) else "sex",
+                sensitive_columns="sex" if hasattr(rows, "columns") else [1, 0],
                 limits=[Difference("selection_rate") <= 0.2, *risk],
                 max_iter=1 if estimator is None else 2,
                 n_folds=2,
@@ -151,6 +153,17 @@ def test_in_a_process_without_the_package(fitted):
     served = labels_without_the_package((vote.to_sklearn(), X) for vote, X in cases)
     for (vote, X), labels in zip(cases, served, strict=True):
         assert_array_equal(labels, vote.predict(X), err_msg=repr(vote))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_fairens.exceptions.FairnessWarning")
+def test_a_rare_name_is_missing_to_the_default_forests_copy_too():
+    from skops import io
+
+    X, y = awkward_text()
+    vote = pruner(None, "soft").fit(X[:300], y[:300])
+    stored = io.dumps(vote.to_sklearn())
+    model = io.loads(stored, trusted=io.get_untrusted_types(data=stored))
+    assert_allclose(model.predict_proba(X), vote.predict_proba(X), atol=1e-11)
 
 
 def test_exported_bins_end_where_the_default_boosters_do():

@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import EPAFPruner, POAFPruner
 from sklearn_fairens._members import take_apart, with_hidden
-from sklearn_fairens._sensitive import row_values
+from sklearn_fairens._sensitive import HideColumns, row_values
 from sklearn_fairens.criteria import DiscriminativeRisk
 from sklearn_fairens.datasets import make_biased_classification
 from sklearn_fairens.metrics import discriminative_risk
@@ -152,7 +152,7 @@ def test_in_a_process_without_the_package(fitted):
 @pytest.mark.parametrize("row", [0, int((X["sex"] != X["sex"][0]).argmax())])
 def test_a_cut_tree_is_the_tree_at_one_value(row):
     forest = RandomForestClassifier(4, random_state=0).fit(X[:500], y[:500])
-    cut = with_hidden(take_apart(forest), row_values(X, row, [2]), X)
+    cut = with_hidden(take_apart(forest), HideColumns(row_values(X, row, [2])), X)
     fixed = X.assign(sex=X["sex"][row]).to_numpy()
     for member, old in zip(cut.members, forest.estimators_, strict=True):
         tree, nodes = member.estimator, member.estimator.tree_

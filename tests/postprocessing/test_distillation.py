@@ -28,7 +28,7 @@ from xgboost import XGBClassifier
 from sklearn_fairens import FairDecisionClassifier, FairDistillationClassifier
 from sklearn_fairens.criteria import Difference, DiscriminativeRisk, Overall, Ratio
 from sklearn_fairens.datasets import make_biased_classification
-from sklearn_fairens.exceptions import UnmetLimitWarning
+from sklearn_fairens.exceptions import UnmetLimitWarning, WeakModelWarning
 from sklearn_fairens.postprocessing import FrozenScore
 
 from ..real_data import make_encoder
@@ -176,6 +176,29 @@ def test_rare_positives_are_not_cured_by_selecting_everybody():
     with pytest.warns(UserWarning):
         model = distil(LINEAR, [FOUR_FIFTHS], LINEAR).fit(rows, truth)
     assert model.predict(X_new).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    "student",
+    [None, BOOSTER, HistGradientBoostingClassifier(max_iter=20, learning_rate=0.35)],
+    ids=["default", "LightGBM", "histogram"],
+)
+def test_a_booster_does_not_diverge_when_few_are_selected(student):
+    limits = [FOUR_FIFTHS, Overall("selection_rate") <= 0.02]
+    selected = distil(student, limits).fit(X, y).predict(X_new) == 1
+    assert selected.mean() > 0.012
+    assert y_new[selected].mean() > 0.9
+
+
+def test_a_poor_copy_is_named():
+    blind = make_pipeline(make_column_transformer(("passthrough", ["age"])), LINEAR)
+    with pytest.warns(WeakModelWarning, match="poor copy.*gives 1, it gives that to"):
+        distil(blind, [Overall("selection_rate") <= 0.2]).fit(X, y)
+
+
+def test_the_default_student_takes_no_sparse_rows():
+    with pytest.raises(TypeError, match="X is sparse, and the default student"):
+        distil(None, sensitive_columns=0).fit(sparse.csr_array(X.to_numpy()), y)
 
 
 def test_a_certificate_tests_the_student():
