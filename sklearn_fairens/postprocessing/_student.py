@@ -124,7 +124,11 @@ class StudentFitting:
             isinstance(part, BaseEstimator) and get_tags(part).target_tags.required
             for part in parts
         )
-        return reads_labels or not has_few_parameters(learner, len(self.train.y))
+        # A tree picks its splits from many, so even a shallow one is flattered.
+        is_small = hasattr(learner, "coef_") and has_few_parameters(
+            learner, len(self.train.y)
+        )
+        return reads_labels or not is_small
 
     def whole(self, learner: Estimator) -> Estimator:
         """Return a fitted learner behind the transformers, to take the user's rows."""

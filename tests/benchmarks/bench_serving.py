@@ -107,7 +107,7 @@ def splits():
 
 
 def simulate(student, n_rows, n_runs, confidence):
-    """Yield each fit's table of limits, with their values on 200,000 new rows."""
+    """Yield each model, and its limits' values and error on 200,000 new rows."""
     X_new, y_new = make_biased_classification(200_000, random_state=10**6)
     teacher = make_booster(0).fit(
         *make_biased_classification(10_000, random_state=10**5)
@@ -125,7 +125,7 @@ def simulate(student, n_rows, n_runs, confidence):
         true = [
             c.criterion(y_new, said, sensitive_features=groups) for c in FOUR_FIFTHS
         ]
-        yield model.limits_.assign(true=true), np.mean(said == y_new)
+        yield model, np.array(true), np.mean(said != y_new)
 
 
 def certificates():
@@ -136,12 +136,12 @@ def certificates():
         ("a tree of depth 12", DecisionTreeClassifier(max_depth=12), 10_000, 100),
         ("logistic", LINEAR, 10_000, 100),
     ]:
-        for table, accuracy in simulate(student, n_rows, n_runs, 0.95):
-            (ratio, selected), met = table["true"], table["met"].all()
+        for model, (ratio, selected), error in simulate(student, n_rows, n_runs, 0.95):
+            met = model.limits_["met"].all()
             rows.append(
                 {"student": label, "rows": n_rows, "certified": met}
                 | {"false": met and (ratio < 0.8 or selected > 0.3)}
-                | {"ratio": ratio, "selected": selected, "accuracy": accuracy}
+                | {"ratio": ratio, "selected": selected, "accuracy": 1 - error}
             )
     show("Four fifths and a quota, at 95%", rows, ["student", "rows"])
 
@@ -154,16 +154,16 @@ def estimates():
         "a tree of depth 12": DecisionTreeClassifier(max_depth=12),
         "logistic": LINEAR,
     }.items():
-        for table, _ in simulate(student, 5000, 50, None):
-            ratio = table.iloc[0]
-            covered = table["true"].between(
-                table["new_rows_lower"], table["new_rows_upper"]
+        for model, true, error in simulate(student, 5000, 50, None):
+            table = model.limits_
+            covered = table["new_rows_lower"].le(true) & table["new_rows_upper"].ge(
+                true
             )
             rows.append(
-                {"student": label, "estimate": ratio["estimate"], "true": ratio["true"]}
-                | {"covered": covered.mean()}
+                {"student": label, "ratio": table["estimate"].iloc[0], "true": true[0]}
+                | {"covered": covered.mean(), "error_": model.error_, "error": error}
             )
-    show("The ratio without a certificate", rows, ["student"])
+    show("Without a certificate", rows, ["student"])
 
 
 def speed():

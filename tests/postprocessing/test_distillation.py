@@ -73,6 +73,7 @@ STUDENTS = {
     "linear": LINEAR,
     "booster": BOOSTER,
     "shallow tree": DecisionTreeClassifier(max_depth=4),
+    "middling tree": DecisionTreeClassifier(max_depth=6),
     "deep tree": DecisionTreeClassifier(max_depth=16),
 }
 
@@ -84,7 +85,7 @@ STUDENTS = {
 def test_the_figures_describe_the_student_on_new_rows(student, limit):
     """The teacher overfits, so its rows would flatter a student that copies it."""
     misses, covered = [], []
-    for seed in range(sized(3, 30)):
+    for seed in range(sized(6, 30)):
         rows = make_biased_classification(4000, random_state=10 + seed)
         model = distil(STUDENTS[student], [limit], BOOSTER, random_state=seed).fit(
             *rows
@@ -93,7 +94,7 @@ def test_the_figures_describe_the_student_on_new_rows(student, limit):
         covered.append(row["new_rows_lower"] <= value <= row["new_rows_upper"])
         error = 1 - model.score(X_new, y_new)
         misses.append([value - row["estimate"], error - model.error_])
-    assert np.abs(np.mean(misses, axis=0)).max() < 0.025
+    assert np.abs(np.mean(misses, axis=0)).max() < sized(0.025, 0.015)
     assert np.mean(covered) >= 0.9
 
 
