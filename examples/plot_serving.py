@@ -4,8 +4,8 @@ Ship a small, fair copy of a booster
 
 A lender has a large booster that may not be retrained. It must keep the four-fifths
 rule, it can fund 30% of the applicants, and its servers run only scikit-learn or ONNX
-and never see an applicant's sex. This example goes from that booster to such a model,
-and explains one of its decisions.
+and never see an applicant's sex or race. This example goes from that booster to such a
+model, and explains one of its decisions.
 """
 
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -15,7 +15,7 @@ from sklearn_fairens import FairDistillationClassifier
 from sklearn_fairens.criteria import Overall, Ratio
 from sklearn_fairens.datasets import make_biased_classification
 
-X, y = make_biased_classification(30_000, random_state=0)
+X, y = make_biased_classification(40_000, random_state=0)
 X = X.astype("float32")  # ONNX computes in single precision.
 booster = HistGradientBoostingClassifier(max_iter=200, early_stopping=False)
 booster.fit(X[:10_000], y[:10_000])
@@ -31,18 +31,19 @@ fair = FairDistillationClassifier(
     HistGradientBoostingClassifier(
         max_iter=20, learning_rate=0.35, early_stopping=False
     ),
+    sensitive_columns=["sex", "race"],
     limits=[impact >= 0.8, selected <= 0.3],
     confidence=0.95,
-).fit(X[10_000:20_000], y[10_000:20_000])
+).fit(X[10_000:30_000], y[10_000:30_000])
 fair.limits_[["estimate", "lower_bound", "upper_bound", "met"]]
 
 # %%
-# The exported model takes X without the column ``sex``. On further rows:
+# The exported model takes X without the columns ``sex`` and ``race``. On further rows:
 import pickle
 
 served = fair.to_sklearn()
-X_test, y_test = X[20_000:], y[20_000:]
-applicants = X_test.drop(columns="sex")
+X_test, y_test = X[30_000:], y[30_000:]
+applicants = X_test.drop(columns=["sex", "race"])
 labels = served.predict(applicants)
 for name, model, said in [
     ("booster", booster, booster.predict(X_test)),
@@ -113,5 +114,5 @@ score = explainer.expected_value.item() + parts.sum()
 _, axes = plt.subplots(layout="constrained")
 parts.plot.barh(ax=axes)
 axes.set_xlabel("Added to the score")
-axes.set_title(f"A score of {score:.1f}, where {logit(fair.cut_off_):.1f} is needed")
+axes.set_title(f"A score of {score:.2f}, where {logit(fair.cut_off_):.2f} is needed")
 plt.show()
