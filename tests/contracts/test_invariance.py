@@ -36,12 +36,14 @@ SEED_SPREADS = {
     "FairDecisionClassifier-own": (0.103, 0.103),
     "FairDecisionClassifier-default": (0.176, 0.158),
     "FairDistillationClassifier-own": (0.068, 0.066),
-    "FairDistillationClassifier-frozen": (0.013, 0.013),
+    "FairDistillationClassifier-frozen": (0.027, 0.027),
     "FairDistillationClassifier-default": (0.287, 0.287),
     "FairEnsembleClassifier-own": (0.046, 0.028),
     "FairEnsembleClassifier-default": (0.124, 0.061),
     "FairVotingClassifier-own": (0.16, 0.16),
 }
+# These come from more seeds, as about one in 20 lies far out.
+N_SEEDS = {"FairDistillationClassifier-frozen": 60}
 # One more seed can lie outside the 20.
 SEED_MARGIN = 1.25
 # The noise floor is simulated group by group, and class by class.
@@ -165,7 +167,8 @@ def test_the_order_of_the_rows(subject):
 def test_the_tolerances_are_what_seeds_change(subject):
     # Sorted, as only then does the seed of a vote draw its folds.
     data = replace(PLAIN, order=dict(orders())["sorted"])
-    results = [subject.run(replace(data, seed=seed)) for seed in range(20)]
+    seeds = range(N_SEEDS.get(subject.name, 20))
+    results = [subject.run(replace(data, seed=seed)) for seed in seeds]
     differences = [
         (np.abs(one[0] - other[0]).mean(), np.abs(np.subtract(one[1], other[1])).max())
         for one, other in combinations(results, 2)
