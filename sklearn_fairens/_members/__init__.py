@@ -39,6 +39,7 @@ from ._fitting import (
 from ._narrowing import ColumnInUseError, Dropped
 from ._plain import (
     DISTIL_IT,
+    OnlyIfExportable,
     named_members,
     plain_copy,
     plain_vote,

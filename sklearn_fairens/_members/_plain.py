@@ -3,11 +3,15 @@
 import inspect
 import io
 import pickle
+from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
+from functools import update_wrapper
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import VotingClassifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Bunch
@@ -20,6 +24,32 @@ DISTIL_IT = (
     "To ship a model that keeps the limits and needs only scikit-learn, fit a "
     "FairDistillationClassifier with the same limits, and call its to_sklearn()."
 )
+
+
+class NoExportError(ValueError, AttributeError):
+    """No export exists. As an `AttributeError`, it makes `hasattr` false."""
+
+
+class OnlyIfExportable:
+    """Decorates a `to_sklearn`, so that a fitted model lacks it if it would fail.
+
+    Programs ask `hasattr` before they export, and some are older than the method.
+    scikit-learn's `available_if` would put its own text in place of the cure.
+    """
+
+    def __init__(self, method: Callable[..., Estimator]) -> None:
+        self.method = method
+        update_wrapper(self, method)  # type: ignore[arg-type]
+
+    def __get__(self, model: Estimator, owner: type) -> Callable[..., Estimator]:
+        if model is not None:
+            try:
+                with suppress(NotFittedError):
+                    self.method(model)
+            # The last two come from a part that can't be copied.
+            except (ValueError, TypeError, pickle.PicklingError) as error:
+                raise NoExportError(str(error)) from error
+        return self.method.__get__(model, owner)
 
 
 def plain_copy(model: Estimator) -> Estimator:

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from .._measurement import Limit
 from .._members import (
+    OnlyIfExportable,
     TrainingData,
     default_booster,
     is_classifier_instance,
@@ -258,6 +259,8 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         members = list(tracked(fitting, total, "Fitting the members", self.verbose))
         self.n_iter_ = len(members)
         return members
+
+    to_sklearn = OnlyIfExportable(BaseVote.to_sklearn)
 
     def _check_estimator(self) -> None:
         if self.estimator is not None and (

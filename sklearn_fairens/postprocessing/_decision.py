@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._measurement import Limit, positive_classes
+from .._members import OnlyIfExportable
 from .._selection import (
     Constraint,
     Goal,
@@ -398,12 +399,13 @@ class FairDecisionClassifier(BasePostprocessor):
         decisions = cheapest_class(self._costs(X))
         return self.classes_[decisions]
 
+    @OnlyIfExportable
     def to_sklearn(self) -> Estimator:
         """Return the rule in scikit-learn's own classes, if it is one plain cut-off.
 
         That takes a frozen classifier of two classes, no hidden attribute, and the same
-        cut-off for everybody. Any other rule, such as a blind one, gives an error: ship
-        a :class:`~sklearn_fairens.FairDistillationClassifier` in its place.
+        cut-off for everybody. Any other rule, such as a blind one, lacks this method:
+        ship a :class:`~sklearn_fairens.FairDistillationClassifier` in its place.
 
         Returns
         -------

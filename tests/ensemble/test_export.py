@@ -30,6 +30,7 @@ from sklearn_fairens import (
     EPAFPruner,
     FairEnsembleClassifier,
     FairVotingClassifier,
+    FaUCIClassifier,
     POAFPruner,
 )
 from sklearn_fairens._members import function_step, plain_pipeline
@@ -174,6 +175,15 @@ def test_exported_bins_end_where_the_default_boosters_do():
     plain = plain_pipeline([step], "passthrough").transform(X)
     assert_array_equal(plain[:, 1], [0, 0, 1, 1, 2, 2, 3, 3, np.nan])
     assert_array_equal(plain, step.transform(X))
+
+
+def test_an_ensemble_that_cannot_be_exported_lacks_the_method(data):
+    """So a program that asks first, and is older than the method, still runs."""
+    network = FaUCIClassifier(fairness_weight=0, max_iter=2)
+    ensemble = FairEnsembleClassifier(network, sensitive_columns="sex").fit(*data)
+    assert not hasattr(ensemble, "to_sklearn")
+    with pytest.raises(ValueError, match="express FaUCI.*FairDistillationClassifier"):
+        ensemble.to_sklearn()
 
 
 def test_a_booster_is_sent_to_distillation(data):

@@ -15,6 +15,7 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score, f1_score
@@ -416,5 +417,9 @@ def test_a_rule_is_exported_only_if_it_is_one_cut_off(pos_label):
         (rule([QUOTA], LINEAR), "the folds' models"),
         (rule([QUOTA], FrozenScore("x0")), "a FrozenScore"),
     ]:
+        assert not hasattr(fair, "to_sklearn")
         with pytest.raises(ValueError, match=f"{reason}.*FairDistillationClassifier"):
             fair.to_sklearn()
+    with pytest.raises(NotFittedError):
+        FairDecisionClassifier().to_sklearn()
+    assert hasattr(FairDecisionClassifier(), "to_sklearn")

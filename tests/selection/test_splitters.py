@@ -42,6 +42,7 @@ def memoriser(kind):
         if "max_estimators" in parameters(kind)
         else tree,
         "estimators": [("tree", tree)],
+        "student": tree,
         "validation_fraction": 0.3,
         "cv": 4,
     }
