@@ -20,6 +20,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_fairens import criteria
 from sklearn_fairens._measurement import Criterion
@@ -281,12 +282,16 @@ def test_groups_reach_the_splitter(kind, routing):
 
 @each("kind", [kind for kind in KINDS if "n_jobs" in parameters(kind)])
 def test_every_backend_gives_the_sequential_result(kind):
-    expected = output(fitted(kind))
+    model = make(kind)
+    if "student" in parameters(kind):
+        # In scikit-learn 1.6, a logistic regression refuses require="sharedmem".
+        model.set_params(student=DecisionTreeClassifier(max_depth=3))
+    expected = output(clone(model).fit(X, y))
     backends = [{"backend": name} for name in ("threading", "loky", "multiprocessing")]
     for config in *backends, {"prefer": "processes"}, {"require": "sharedmem"}:
         with joblib.parallel_config(**config):
-            model = make(kind).set_params(n_jobs=2).fit(X, y)
-        assert_array_equal(output(model), expected, err_msg=str(config))
+            parallel = clone(model).set_params(n_jobs=2).fit(X, y)
+        assert_array_equal(output(parallel), expected, err_msg=str(config))
 
 
 @each("function", [*FUNCTIONS, *(make(kind).fit for kind in CLASSIFIERS)])
