@@ -95,9 +95,8 @@ def _narrow(step: Estimator, dropped: Dropped) -> tuple[Estimator, Dropped]:
         return Pipeline([*zip(step.named_steps, steps, strict=True)]), dropped
     if isinstance(step, HideColumns):
         width = step.sparse_width and step.sparse_width - len(dropped.positions)
-        return HideColumns(
-            _by_new_position(step.values, dropped.positions), width
-        ), dropped
+        values = _by_new_position(step.values, dropped.positions)
+        return HideColumns(values, width), dropped
     own = dropped.as_fitted(step)
     if _changes_no_value(step):
         return _narrow_reader(step, own), dropped
@@ -166,10 +165,8 @@ def _narrow_branches(
     branches, widths, lacking = [], [], []
     for name, transformer, given in step.transformers_:
         inputs = np.array(step._transformer_to_input_indices[name], dtype=np.intp)
-        outputs, is_dropped = (
-            np.r_[step.output_indices_[name]],
-            np.isin(inputs, dropped),
-        )
+        outputs = np.r_[step.output_indices_[name]]
+        is_dropped = np.isin(inputs, dropped)
         if is_dropped.all():
             lacking += outputs.tolist()
             continue

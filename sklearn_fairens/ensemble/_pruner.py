@@ -241,10 +241,7 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         if not drop_sensitive:
             return super().to_sklearn()
         check_is_fitted(self)
-        names, columns = (
-            self._sensitive_names_,
-            self._columns,
-        )
+        names, columns = self._sensitive_names_, self._columns
         narrow = without_attributes(self._committee_, names, columns)
         return export(narrow, None if columns is None else np.delete(columns, [*names]))
 

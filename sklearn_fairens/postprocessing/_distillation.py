@@ -348,18 +348,13 @@ class FairDistillationClassifier(BasePostprocessor):
         self.cut_off_ = student.cut_off
         if student.cut_off is None:
             self.cut_off_ = student.output.own_cut_off
-        self.error_, self.loss_, self.n_iter_ = (
-            result.error,
-            result.loss,
-            teaching.n_fits,
-        )
+        self.error_, self.loss_ = result.error, result.loss
+        self.n_iter_ = teaching.n_fits
 
         rows, scores = finder.scored.unseen()
         own = self._positions(teaching.decider(choice), take_rows(X, rows))
-        taught, weights = (
-            cheapest_class(scores.costs(choice.teacher)),
-            finder.whole.rows.weights[rows],
-        )
+        taught = cheapest_class(scores.costs(choice.teacher))
+        weights = finder.whole.rows.weights[rows]
         self.agreement_ = float(divide(weights @ (own == taught), weights.sum()))
         warn_of_poor_copy(own, taught, self.classes_)
 

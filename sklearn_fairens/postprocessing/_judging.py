@@ -71,10 +71,8 @@ class JudgedRows:
         differs = own != teacher
         on_check = differs[n_tested:].reshape(-1, n_check).mean(axis=0)
         places = np.flatnonzero(differs)
-        rows, weights = (
-            folds.rows[places],
-            np.append(-np.ones(n_tested), shares)[places],
-        )
+        rows = folds.rows[places]
+        weights = np.append(-np.ones(n_tested), shares)[places]
         truth = whole.rows.truth[rows]
         of_error = weights @ (1.0 * (own[places] == truth) - (teacher[places] == truth))
         usual = np.hypot(_USUAL_OPTIMISM, _TIMES_THAT_OF_ERROR * of_error / n_tested)

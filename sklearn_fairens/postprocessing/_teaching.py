@@ -171,7 +171,9 @@ class Teaching:
         """Copy the probabilities, and cut them as the loss and any quota ask."""
         quotas, own = without_group_limits(goal), replace(self._probable, rule=rule)
         first = self._best_of(quotas, own, own.at_best_cut_off(quotas, None))
-        own = replace(own, rows=self._rows_for(first))
+        if (rows := self._rows_for(first)) is first.rows:
+            return first
+        own = replace(own, rows=rows)
         return self._best_of(quotas, own, own.at_best_cut_off(quotas, None))
 
     @cached_property
