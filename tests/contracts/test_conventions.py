@@ -14,6 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils._testing import set_random_state
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import sklearn_fairens
@@ -88,6 +89,9 @@ ESTIMATORS = [
     # Without a penalty the checks also demand a good accuracy.
     small(sensitive_columns=None, fairness_weight=0, max_iter=50),
 ]
+# Some checks leave the seed unset, and a draw from their 12 rows can lack a class.
+for unseeded in ESTIMATORS:
+    set_random_state(unseeded)
 # A quick run has the first of each class.
 QUICK = {type(estimator): estimator for estimator in reversed(ESTIMATORS)}
 
