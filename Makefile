@@ -6,7 +6,8 @@ BASE ?= HEAD
 BENCH ?= $(patsubst tests/benchmarks/bench_%.py,%,$(wildcard tests/benchmarks/bench_*.py))
 # The lower bounds in pyproject.toml.
 OLDEST := scikit-learn==1.6.0 numpy==2.0.0 scipy==1.13.0 pandas==2.2.2 joblib==1.4.0 \
-	matplotlib==3.9.0 imbalanced-learn==0.13.0 dask==2024.8.0 polars==1.0.0 narwhals==2.0.1
+	matplotlib==3.9.0 imbalanced-learn==0.13.0 dask==2024.8.0 polars==1.0.0 narwhals==2.0.1 \
+	duckdb==1.3.0 --excludes .ci/not-with-oldest.txt
 
 .PHONY: setup demo test test-long test-compat same lint doc bench bench-rivals dist check-dist
 .PRECIOUS: $(VENV)/.with-%

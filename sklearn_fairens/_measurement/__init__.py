@@ -14,22 +14,32 @@ from ._cells import (
     continuous_flags,
     make_cells,
 )
-from ._counts import BlockCounts, Predictions, Repeats, class_costs, one_against_rest
+from ._counts import (
+    BlockCounts,
+    Predictions,
+    Repeats,
+    Tally,
+    class_costs,
+    one_against_rest,
+)
 from ._criterion import Criterion, Limit, Measurement, as_limits, as_names
+from ._each import StratifiedGap, WorstStratumMeasurement
 from ._gaps import Gap, GapMeasurement
 from ._groups import (
     TINY_GROUP,
     Groups,
+    groups_apart,
     make_groups,
     refuse_identifier,
     warn_of_tiny_groups,
 )
-from ._intervals import kl_upper_end, mean_interval
+from ._intervals import Proportions, kl_upper_end, mean_interval
 from ._labels import (
     Labels,
     check_lengths,
     encode_labels,
     factorize_labels,
+    label_column,
     positive_classes,
 )
 from ._new_rows import Luck, describe_fewest_rows, new_rows_interval
@@ -40,8 +50,9 @@ from ._on_rates import (
     measure_predictions,
 )
 from ._overall import OverallMeasurement
-from ._rates import RATES, Rate, as_rate
+from ._rates import RATES, SCORING_RATE, Rate, as_rate
 from ._risk import RiskMeasurement, measure_model, perturb_for, row_risks
+from ._scores import above_median
 from ._simulation import Simulator, simulators
 from ._uncertain import measure_uncertain
 from ._weighted import WeightedDifference, WeightedMeasurement, WeightedRatio

@@ -1,8 +1,9 @@
 """What the criteria share that compare the rates of groups."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,15 @@ from ._counts import Predictions
 from ._criterion import as_names
 from ._groups import Groups, make_groups
 from ._on_rates import Linearization, RateCriterion, RateMeasurement
+
+Other = TypeVar("Other", bound="GroupMeasurement")
+_SHARED = (
+    "confusion",
+    "outcomes",
+    "squared_outcomes",
+    "largest_weights",
+    "known_proportions",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,8 +46,8 @@ class GroupCriterion(RateCriterion):
             )
         if set(self.attribute_names) & set(self.stratum_names):
             raise ValueError(
-                f"{self!r} has a column in both by and given, so no stratum holds two "
-                "groups. Name it in only one."
+                f"{self!r} has a column both in by and among its strata, so no stratum "
+                "holds two groups. Name it in only one."
             )
         if self.is_ratio and any(rate.value_range[0] < 0 for rate in self.rates):
             raise ValueError(
@@ -77,7 +87,8 @@ class GroupCriterion(RateCriterion):
             attributes.strata(strata) if strata else None,
             self.reference,
             self.min_share,
-            rows.sample_weight,
+            rows.summed_weights(),
+            rows.ungrouped_weight,
         )
 
 
@@ -90,10 +101,20 @@ class GroupMeasurement(RateMeasurement):
     # Otherwise the groups' counts are estimated from probabilities.
     groups_are_known = True
 
+    @cached_property
+    def known_proportions(self) -> dict[Any, Any]:
+        """The binomial samples that were made from these counts so far."""
+        return {}
+
     def under(self, criterion: GroupCriterion, groups: Groups | None = None) -> Self:
         """Measure another criterion, or other groups, without counting again."""
-        other = replace(self, criterion=criterion, groups=groups or self.groups)
-        for counts in "confusion", "outcomes", "squared_outcomes", "largest_weights":
+        return self.counted_as(
+            replace(self, criterion=criterion, groups=groups or self.groups)
+        )
+
+    def counted_as(self, other: Other) -> Other:
+        """Give these counts to another measurement of the same cells."""
+        for counts in _SHARED:
             vars(other)[counts] = getattr(self, counts)
         return other
 
@@ -123,12 +144,16 @@ class GroupMeasurement(RateMeasurement):
         return np.where(weights.any(axis=-2), (weights * within).sum(axis=-2), np.nan)
 
     def of_outcomes(self, outcomes: Array) -> Array:
+        return self._worst(self.by_class(outcomes), axis=-1)
+
+    def by_class(self, outcomes: Array) -> Array:
+        """Return the values with the axes of `rates`, but for the first and last."""
         rates = self.rates(outcomes)
         # Reducing a short last axis is several times slower.
         by_group = rates.transpose(-1, *range(rates.ndim - 1)).copy()
         values = self.compare(outcomes, by_group)
         values = np.where(np.isfinite(by_group).sum(axis=0) > 1, values, np.nan)
-        return self._worst(self.over_rates(values), axis=-1)
+        return self.over_rates(values)
 
     def compare(self, outcomes: Array, by_group: Array) -> Array:
         """Return the values (rate, ...) of `of_rates`, held to what it promises.
@@ -200,6 +225,22 @@ class GroupMeasurement(RateMeasurement):
             np.arange(groups.n_cells) % len(groups.levels),
         )
 
+    def used_strata(self, trials: Array) -> Array:
+        """Mark the strata (..., stratum) that count, given a rate's denominators."""
+        return np.asarray(self.stratum_weights(self.outcomes, trials).any(axis=-1))
+
+    def warn_of_strata(self, rate: str, trials: Array) -> None:
+        """Name the strata that a rate with these denominators leaves out."""
+        groups = self.groups
+        used = self.used_strata(trials)
+        if unused := groups.stratum_labels[~used.all(axis=0)].tolist():
+            warn(
+                f"Where {groups.strata_name!r} is {unused[:20]}, a group of "
+                f"{in_words(groups.name)} has no {rate}, so these {len(unused)} "
+                "value(s) are left out. Merge them, or set min_share.",
+                UndefinedRateWarning,
+            )
+
     def warn(self) -> None:
         super().warn()
         groups = self.groups
@@ -216,19 +257,16 @@ class GroupMeasurement(RateMeasurement):
                     UndefinedRateWarning,
                 )
             if groups.strata is not None:
-                used = self.stratum_weights(self.outcomes, trials).any(axis=-1)
-                if unused := groups.strata[~used.all(axis=0)].tolist():
-                    warn(
-                        f"Where {groups.strata_name!r} is {unused[:20]}, a group of "
-                        f"{in_words(groups.name)} has no {words}, so these "
-                        f"{len(unused)} value(s) are left out. Merge them, or set "
-                        "min_share.",
-                        UndefinedRateWarning,
-                    )
-            if (
-                self.criterion.is_ratio
-                and not (groups.by_stratum(hits) * groups.kept).any()
-            ):
+                self.warn_of_strata(words, trials)
+            if (groups.by_stratum(hits) * groups.kept).any():
+                continue
+            if self.rows.are_scores:
+                warn(
+                    f"The {words} is 0 in every group, as no score is above the "
+                    "median. Compare the decisions at a lower cut-off instead.",
+                    UndefinedRateWarning,
+                )
+            elif self.criterion.is_ratio:
                 warn(
                     f"The {words} is 0 in every group, so the ratio is undefined. "
                     "Check pos_label, and that the predictions are not constant.",

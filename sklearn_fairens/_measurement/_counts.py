@@ -38,13 +38,32 @@ class Repeats:
 
 
 @dataclass(frozen=True)
+class Tally:
+    """Says how many people each row stands for, in a table of counts.
+
+    A row's weight is then the sum of theirs. `squares` is the sum of their squared
+    weights, and `largest` the heaviest one's; with no weights, each person's is 1.
+    """
+
+    counts: Array
+    squares: Array
+    largest: Array
+
+    def subset(self, rows: Array) -> "Tally":
+        return Tally(self.counts[rows], self.squares[rows], self.largest[rows])
+
+
+@dataclass(frozen=True)
 class Predictions:
     """Rows with their true and predicted classes, as positions in `classes`.
 
     `predicted` has the shape (copies, rows). Copy 0 is the rows as they are, and
     `alternatives` says which of the further copies each criterion reads.
     `probabilities`, if given, split each row among the classes in place of copy 0.
-    `repeats` is set where one row of the data may stand here several times.
+    `repeats` is set where one row of the data may stand here several times, and
+    `tally` where a row here stands for several people. With `are_scores`, the
+    predicted class says whether a score is above the median. `ungrouped_weight` is that
+    of further rows which lack a group: a group's share is of those too.
     """
 
     truth: Array
@@ -56,6 +75,9 @@ class Predictions:
     probabilities: Array | None = None
     positive_is_a_guess: bool = False
     repeats: Repeats | None = None
+    tally: Tally | None = None
+    are_scores: bool = False
+    ungrouped_weight: float = 0.0
 
     @classmethod
     def of(
@@ -88,9 +110,30 @@ class Predictions:
 
     @property
     def weights(self) -> Array:
-        """The rows' weights, which are 1 if none were given."""
-        given = self.sample_weight
-        return np.ones(len(self.truth)) if given is None else given
+        """The rows' weights; each person weighs 1 if none were given."""
+        weights = self.summed_weights()
+        return np.ones(len(self.truth)) if weights is None else weights
+
+    @property
+    def n_people(self) -> int:
+        return len(self.truth) if self.tally is None else int(self.tally.counts.sum())
+
+    def summed_weights(self, squared: bool = False) -> Array | None:
+        """Return each row's sum of weights, or of their squares; None if all are 1."""
+        weights, tally = self.sample_weight, self.tally
+        if weights is None:
+            return None if tally is None else tally.counts
+        if not squared:
+            return weights
+        return weights**2 if tally is None else tally.squares
+
+    def scaled(self, factors: Array) -> "Predictions":
+        """Multiply the weight of each row's people by a factor."""
+        tally = self.tally
+        if tally is not None:
+            squares = tally.squares * factors**2
+            tally = Tally(tally.counts, squares, tally.largest * np.abs(factors))
+        return replace(self, sample_weight=self.weights * factors, tally=tally)
 
     def subset(self, rows: Array) -> "Predictions":
         weights = None if self.sample_weight is None else self.sample_weight[rows]
@@ -100,6 +143,7 @@ class Predictions:
             predicted=self.predicted[:, rows],
             sample_weight=weights,
             repeats=None if self.repeats is None else self.repeats.subset(rows),
+            tally=None if self.tally is None else self.tally.subset(rows),
         )
 
     def warn_of_guess(self) -> None:
@@ -113,16 +157,16 @@ class Predictions:
                 LabelWarning,
             )
 
-    def confusion(self, cells: Any = 0, n_cells: int = 1, power: int = 1) -> Array:
-        """Return the weights, to some power, by cell, true and predicted class."""
-        n_classes, weights = len(self.classes), self.sample_weight
+    def confusion(
+        self, cells: Any = 0, n_cells: int = 1, squared: bool = False
+    ) -> Array:
+        """Return the weights, or their squares, by cell, true and predicted class."""
+        n_classes, weights = len(self.classes), self.summed_weights(squared)
         if n_cells * n_classes**2 > _MAX_COUNTS:
             raise ValueError(
                 f"{n_cells} groups and {n_classes} classes are too many to compare. "
                 "Check that the labels are classes, not IDs or amounts, or merge some."
             )
-        if weights is not None and power != 1:
-            weights = weights**power
         slots, size = cells * n_classes + self.truth, n_cells * n_classes
         if self.probabilities is None:
             slots = slots * n_classes + self.predicted[0]
@@ -134,11 +178,11 @@ class Predictions:
 
     def largest_weights(self, cells: Array, n_cells: int) -> Array:
         """Return the largest weight of a row, laid out as by `one_against_rest`."""
-        assert self.sample_weight is not None
+        weights = self.weights if self.tally is None else self.tally.largest
         largest = np.zeros((len(self.positives), n_cells * 4))
         for own, positive in zip(largest, self.positives, strict=True):
             actual, said = self.truth == positive, self.predicted[0] == positive
-            np.maximum.at(own, 4 * cells + 2 * actual + said, self.sample_weight)
+            np.maximum.at(own, 4 * cells + 2 * actual + said, weights)
         return largest.reshape(-1, n_cells, 2, 2)
 
 

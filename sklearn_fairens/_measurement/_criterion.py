@@ -75,6 +75,16 @@ class Measurement(ABC):
         """Return the end that a limit is tested by: the lower one for `at_least`."""
         return self.interval(tail, simulator)[0 if at_least else 1]
 
+    @property
+    def search_value(self) -> float:
+        """The value by which a search ranks this model, as `values` gives it."""
+        return self.value
+
+    @property
+    def can_be_met(self) -> bool:
+        """Whether the value covers all that a limit on the criterion promises."""
+        return True
+
     def untested(self) -> str:
         """Say what these rows lack for the value to stand for the population, if so."""
         return ""
@@ -113,7 +123,7 @@ class Criterion(ABC):
             value = getattr(self, field.name)
             if isinstance(value, list):
                 value = vars(self)[field.name] = tuple(value)
-            if field.name in ("by", "given") and value is not None:
+            if field.name in ("by", "given", "each") and value is not None:
                 _check_names(field.name, value)
 
     def __repr__(self) -> str:
@@ -160,6 +170,11 @@ class Criterion(ABC):
         return any(rate.reads_labels for rate in self.rates)
 
     @property
+    def reads_scores(self) -> bool:
+        """Whether it is about scores, and not about decisions."""
+        return False
+
+    @property
     def higher_is_better(self) -> bool:
         """Whether a scorer leaves its sign as it is."""
         return self.is_ratio
@@ -181,6 +196,17 @@ class Criterion(ABC):
                 f"{limit!r} is in the wrong direction: {fair} is fairer, so write "
                 f"{self!r} {right} bound. {_NO_RANGE}"
             )
+
+    def refuse_scores(self) -> None:
+        """Raise if it is about scores, where there are only decisions."""
+        if self.reads_scores:
+            raise ValueError(
+                f"{self!r} is about scores, and here there are only decisions. Use "
+                "'selection_rate', or give the scores to inspection.audit as y_score."
+            )
+
+    def check_trainable(self) -> None:  # noqa: B027
+        """Raise if a model can't be trained on it, by prices or by gradients."""
 
     @abstractmethod
     def measure(self, rows: Predictions, attributes: Attributes) -> Measurement:

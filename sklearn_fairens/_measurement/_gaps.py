@@ -9,7 +9,9 @@ from .._utils import Array, divide
 from ._by_group import GroupCriterion, GroupMeasurement
 from ._counts import Predictions
 from ._gap_intervals import arc_ends, gap_upper_end, worst_gap_interval
+from ._groups import groups_apart
 from ._intervals import Proportions
+from ._rates import Rate
 from ._simulation import Simulator
 from ._window import Window
 
@@ -46,6 +48,16 @@ class GapMeasurement(GroupMeasurement):
 
     has_exact_window = True
 
+    @property
+    def n_samples(self) -> int:
+        """How many times the groups are compared: the length of `proportions`."""
+        return len(self.criterion.rates) * len(self.rows.positives)
+
+    def cell_by_cell(self) -> "GapMeasurement":
+        """Return the same counts with each cell as a group, in one stratum."""
+        cells = groups_apart(self.cells, self.groups.n_cells)
+        return self.counted_as(GapMeasurement(self.criterion, self.rows, cells))
+
     def compare(self, outcomes: Array, by_group: Array) -> Array:
         """Take the rates as they are: clipping them would narrow a difference."""
         reference = self.reference_rates(outcomes, by_group)
@@ -53,16 +65,25 @@ class GapMeasurement(GroupMeasurement):
 
     def proportions(self) -> list[Proportions]:
         """Return, for each rate and class, the compared groups as binomial samples."""
-        weights = self.stratum_weights(self.outcomes, self.sums(self.outcomes)[1])
-        shape = (*weights.shape[1:], 2, 2)
-        outcomes = self.outcomes.reshape(shape)
-        squares = self.squared_outcomes.reshape(shape)
-        largest = self.largest_weights.reshape(shape)
-        return [
-            Proportions.of(rate, *arrays)
-            for rate, of_rate in zip(self.criterion.rates, weights, strict=True)
-            for arrays in zip(outcomes, squares, of_rate, largest, strict=True)
-        ]
+        return [s for rate in self.criterion.rates for s in self._proportions_of(rate)]
+
+    def _proportions_of(self, rate: Rate) -> list[Proportions]:
+        key = rate, self.groups.n_strata, self.groups.kept.tobytes()
+        if key not in self.known_proportions:
+            weights = self.stratum_weights(self.outcomes, rate.sums(self.outcomes)[1])
+            outcomes, squares, largest = (
+                table.reshape(*weights.shape, 2, 2)
+                for table in (
+                    self.outcomes,
+                    self.squared_outcomes,
+                    self.largest_weights,
+                )
+            )
+            self.known_proportions[key] = [
+                Proportions.of(rate, *arrays)
+                for arrays in zip(outcomes, squares, weights, largest, strict=True)
+            ]
+        return self.known_proportions[key]
 
     def group_rates(self, tail: float) -> Array:
         """Return estimates, lower and upper ends, each as (rate, class, group)."""

@@ -55,6 +55,10 @@ class Groups:
         return 1 if self.strata is None else len(self.strata)
 
     @property
+    def stratum_labels(self) -> Array:
+        return np.array([None]) if self.strata is None else self.strata
+
+    @property
     def n_cells(self) -> int:
         return self.n_strata * len(self.levels)
 
@@ -67,27 +71,38 @@ class Groups:
         return sums
 
 
+def groups_apart(codes: Array, size: int) -> Groups:
+    """Return nameless groups in one stratum, all of which are kept."""
+    return Groups(None, codes, np.arange(size), np.ones(size, dtype=bool))
+
+
 def make_groups(
     attributes: Sequence[Attribute],
     strata: Attribute | None = None,
     reference: Any = None,
     min_share: float | None = None,
     sample_weight: Array | None = None,
+    ungrouped_weight: float = 0,
 ) -> Groups:
-    """Intersect the attributes, and say which groups are left out."""
+    """Intersect the attributes, and say which groups are left out.
+
+    A group's share is of these rows and of further ones with `ungrouped_weight`.
+    """
     groups = as_groups(attributes)
     position = None if reference is None else _find_reference(groups, reference)
     kept = np.ones(groups.n_levels, dtype=bool)
     if min_share is not None:
-        kept = _large_enough(groups, min_share, position, sample_weight)
+        sizes = np.bincount(groups.codes, sample_weight)
+        shares = sizes / (sizes.sum() + ungrouped_weight)
+        kept = _large_enough(groups, shares, min_share, position)
     else:
         warn_of_stray_groups(groups, attributes)
     if strata is None:
         return Groups(groups.name, groups.codes, groups.levels, kept, position)
-    if strata.n_levels * groups.n_levels > min(_MAX_CELLS, len(groups.codes)):
+    if strata.n_levels * groups.n_levels > min(_MAX_CELLS, groups.n_rows):
         raise ValueError(
-            f"given={strata.name!r} has {strata.n_levels} values, too many to compare "
-            f"{groups.n_levels} groups within each on {len(groups.codes)} rows. Bin it "
+            f"{strata.name!r} has {strata.n_levels} values, too many to compare "
+            f"{groups.n_levels} groups within each on {groups.n_rows} rows. Bin it "
             "(pandas.qcut), or merge its values."
         )
     codes = strata.codes * groups.n_levels + groups.codes
@@ -109,13 +124,8 @@ def _find_reference(groups: Attribute, reference: Any) -> int:
 
 
 def _large_enough(
-    groups: Attribute,
-    min_share: float,
-    reference: int | None,
-    sample_weight: Array | None,
+    groups: Attribute, shares: Array, min_share: float, reference: int | None
 ) -> Array:
-    shares = np.bincount(groups.codes, sample_weight)
-    shares = shares / shares.sum()
     kept = shares >= min_share - TOLERANCE
     if reference is not None:
         kept[reference] = True
@@ -140,14 +150,13 @@ def warn_of_stray_groups(groups: Attribute, attributes: Sequence[Attribute]) -> 
     """Warn of tiny groups among many rows, unless their attribute had a warning."""
     if any(attribute.suspect or attribute.continuous for attribute in attributes):
         return
-    sizes = np.bincount(groups.codes)
-    if (sizes < min(TINY_GROUP, _STRAY_SHARE * len(groups.codes))).any():
+    if (groups.sizes < min(TINY_GROUP, _STRAY_SHARE * groups.n_rows)).any():
         warn_of_tiny_groups(groups)
 
 
 def warn_of_tiny_groups(groups: Attribute) -> None:
     """Name the groups whose rates are mostly chance."""
-    sizes = np.bincount(groups.codes)
+    sizes = groups.sizes
     tiny = sizes < TINY_GROUP
     if tiny.any():
         warn(
@@ -182,7 +191,7 @@ def as_groups(attributes: Sequence[Attribute]) -> Attribute:
 
 def refuse_identifier(attribute: Attribute) -> None:
     """Raise if there are too many groups to compare."""
-    n_groups, n_rows = attribute.n_levels, len(attribute.codes)
+    n_groups, n_rows = attribute.n_levels, attribute.n_rows
     if n_groups > min(_MAX_GROUPS, max(_MAX_SPARSE_GROUPS, n_rows / 2)):
         raise ValueError(
             f"The sensitive attribute {attribute.name!r} has {n_groups} distinct "

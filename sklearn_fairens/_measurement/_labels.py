@@ -99,8 +99,8 @@ def check_lengths(n_true: int, n_predicted: int) -> None:
         )
 
 
-def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
-    """Return the codes and the distinct values of one column of class labels."""
+def label_column(y: Any, name: str) -> Any:
+    """Return what should be class labels as one column, whatever its values."""
     values = as_column(y)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -115,7 +115,12 @@ def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
             f"{name} is {what}, where a column of class labels is needed. Pass the "
             "labels themselves, one for each row."
         )
-    codes, uniques = pd.factorize(values)
+    return values
+
+
+def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
+    """Return the codes and the distinct values of one column of class labels."""
+    codes, uniques = pd.factorize(label_column(y, name))
     if (codes < 0).any():
         raise ValueError(f"{name} has missing values (NaN). Drop those rows.")
     labels = np.asarray(uniques).tolist()
@@ -123,7 +128,8 @@ def factorize_labels(y: Any, name: str) -> tuple[Array, list[Any]]:
         raise ValueError(
             f"{name} holds continuous values, such as probabilities or a regressor's "
             "output, where class labels are needed. Turn them into decisions with a "
-            "threshold, as in scores > cut_off."
+            "threshold, as in scores > cut_off, or compare the scores themselves with "
+            "inspection.audit(y_true, None, y_score=scores, ...)."
         )
     if len({isinstance(label, str) for label in labels}) > 1:
         raise ValueError(

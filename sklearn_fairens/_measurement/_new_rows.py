@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri
 from .._utils import TOLERANCE, Array, divide_or_zero, find_root, in_words
 from ._counts import Predictions, one_against_rest
 from ._criterion import Measurement
+from ._each import WorstStratumMeasurement
 from ._gap_intervals import arc_lower_end, arc_upper_end, count_pairs, pair_gap
 from ._gaps import GapMeasurement
 from ._intervals import Proportions, mean_interval
@@ -115,7 +116,9 @@ def describe_fewest_rows(measured: Measurement) -> str:
         [(outcomes * (rate.factors[1] > 0)).sum(axis=(-2, -1)) for rate in rates]
     )
     behind = behind.reshape(len(rates), -1, groups.n_strata, len(groups.levels))
-    behind = np.maximum(groups.smooth(behind.sum(axis=2)).min(axis=1).round(), 0)
+    in_one = isinstance(measured, WorstStratumMeasurement)
+    behind = behind.min(axis=2) if in_one else behind.sum(axis=2)
+    behind = np.maximum(groups.smooth(behind).min(axis=1).round(), 0)
     if isinstance(once, OverallMeasurement):
         return f"It rests on {behind.item():,.0f} rows."
     compared = _compared_groups(measured)
@@ -125,7 +128,7 @@ def describe_fewest_rows(measured: Measurement) -> str:
     return (
         f"The {rates[rate].name.replace('_', ' ')} {where} "
         f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on "
-        f"{behind[rate, group]:,.0f} rows."
+        f"{behind[rate, group]:,.0f} rows{' in one stratum' if in_one else ''}."
     )
 
 
@@ -140,8 +143,7 @@ def _gap_interval(measured: GapMeasurement, luck: Luck | None) -> _Ends:
     kept, reference = _compared_groups(measured), groups.reference
     if reference is not None:
         reference = int(kept[:reference].sum())
-    n_samples = len(measured.criterion.rates) * len(measured.rows.positives)
-    n_pairs = n_samples * count_pairs(int(kept.sum()), reference)
+    n_pairs = measured.n_samples * count_pairs(int(kept.sum()), reference)
     counts = _Counts.of(measured, luck)
 
     # With the error shared evenly among the pairs, all their ends hold at once.
@@ -155,6 +157,7 @@ def _gap_interval(measured: GapMeasurement, luck: Luck | None) -> _Ends:
     return lower, _least_upper_end(near, far)
 
 
+@singledispatch
 def _arcs(
     measured: GapMeasurement, counts: "_Counts", kept: Array, score: float
 ) -> list[_Arc]:
@@ -173,6 +176,17 @@ def _arcs(
             untested = sizes @ ~of_class.any(axis=1) / sizes.sum()
             arcs.append(_arc(reach, rate, untested))
     return arcs
+
+
+@_arcs.register(WorstStratumMeasurement)
+def _arcs_by_stratum(
+    measured: WorstStratumMeasurement, counts: "_Counts", kept: Array, score: float
+) -> list[_Arc]:
+    """Return the ends for each rate, class and stratum."""
+    cells = measured.cell_by_cell()
+    arcs = _arcs(cells, counts, cells.groups.kept, score)
+    strata = measured.groups.by_stratum(np.arange(measured.groups.n_cells))[:, kept]
+    return [(low[:, own], high[:, own]) for low, high in arcs for own in strata]
 
 
 def _arc(reach: _Reach, rate: Rate, untested: float) -> _Arc:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._sensitive import Attributes
+from .._sensitive import Attributes, read_numbers
 from .._utils import (
     TOLERANCE,
     Array,
@@ -19,7 +19,8 @@ from .._utils import (
 from ._counts import BlockCounts, Predictions, class_costs, one_against_rest
 from ._criterion import Criterion, Measurement, as_names
 from ._labels import Labels, encode_decisions, encode_labels
-from ._rates import Rate, as_rate
+from ._rates import SCORING_RATE, Rate, as_rate
+from ._scores import above_median
 from ._simulation import Simulator, fair_draws
 from ._window import Window
 
@@ -40,6 +41,15 @@ class RateCriterion(Criterion):
         super().__post_init__()
         if not self.rates:
             as_rate(self.rate)
+        if self.reads_scores and len(self.rates) > 1:
+            raise ValueError(
+                f"{self!r} mixes scoring_rate, which is about scores, with a rate of "
+                "decisions. Make a criterion of each."
+            )
+
+    @property
+    def reads_scores(self) -> bool:
+        return SCORING_RATE.name in as_names(self.rate)
 
     @property
     def rates(self) -> list[Rate]:
@@ -59,9 +69,10 @@ class RateCriterion(Criterion):
         Parameters
         ----------
         y_true, y_pred : array-like of shape (n_samples,)
-            True and predicted labels. A selection rate takes None for `y_true`.
+            True and predicted labels. A selection rate takes None for `y_true`. So does
+            "scoring_rate", for which `y_pred` holds the scores.
         sensitive_features : array-like, DataFrame or dict of columns, default=None
-            The attributes, and the column that `given` names.
+            The attributes, and the column that `given` or `each` names.
         pos_label : label, default=None
             The positive class. None takes the last of two, or the worst of more.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -95,16 +106,26 @@ def measure_predictions(
     sample_weight: Any,
 ) -> float:
     """Check a user's columns, and return the criterion's value with its warnings."""
-    labels, probabilities = criterion.read_predictions(y_true, y_pred, pos_label)
-    n_rows, attributes = len(labels.true), sensitive_features
-    rows = Predictions.of(labels, pos_label, check_weights(sample_weight, n_rows))
+    rows = _read_rows(criterion, y_true, y_pred, pos_label, sample_weight)
+    n_rows, attributes = len(rows.truth), sensitive_features
     if not isinstance(attributes, Attributes):
         attributes = Attributes(
             None, None, attributes, n_rows=n_rows, named=criterion.attribute_names
         )
-    measured = criterion.measure(replace(rows, probabilities=probabilities), attributes)
+    measured = criterion.measure(rows, attributes)
     measured.warn()
     return measured.value
+
+
+def _read_rows(
+    criterion: RateCriterion, y_true: Any, y_pred: Any, pos_label: Any, weights: Any
+) -> Predictions:
+    if criterion.reads_scores:
+        scores = read_numbers(y_pred, "y_pred")
+        return above_median(scores, check_weights(weights, len(scores)))[0]
+    labels, probabilities = criterion.read_predictions(y_true, y_pred, pos_label)
+    rows = Predictions.of(labels, pos_label, check_weights(weights, len(labels.true)))
+    return replace(rows, probabilities=probabilities)
 
 
 class Linearization(NamedTuple):
@@ -137,6 +158,10 @@ class RateMeasurement(Measurement):
 
     # Whether `window` says just what the limit does, and is not only a guide to it.
     has_exact_window = False
+
+    def __post_init__(self) -> None:
+        if self.criterion.reads_scores and not self.rows.are_scores:
+            self.criterion.refuse_scores()
 
     @abstractmethod
     def of_outcomes(self, outcomes: Array) -> Array:
@@ -174,7 +199,7 @@ class RateMeasurement(Measurement):
         """The outcomes by squared weights, from which effective sizes follow."""
         if self.rows.sample_weight is None:
             return self.outcomes
-        squares = self.rows.confusion(self.cells, self.groups.n_cells, power=2)
+        squares = self.rows.confusion(self.cells, self.groups.n_cells, squared=True)
         return one_against_rest(squares, self.rows.positives)
 
     @cached_property
@@ -217,10 +242,10 @@ class RateMeasurement(Measurement):
     @cached_property
     def effective_confusion(self) -> Array:
         """The confusion counts, with each cell scaled to its effective sample size."""
-        weights = self.rows.sample_weight
-        if weights is None:
+        if self.rows.sample_weight is None:
             return self.confusion
-        squares = np.bincount(self.cells, weights**2, self.groups.n_cells)
+        by_row = self.rows.summed_weights(squared=True)
+        squares = np.bincount(self.cells, by_row, self.groups.n_cells)
         scale = divide_or_zero(self.confusion.sum(axis=(1, 2)), squares)
         return self.confusion * scale[:, None, None]
 
@@ -270,7 +295,10 @@ class RateMeasurement(Measurement):
         elif any(rate.mixes_labels for rate in rates):
             given = "group"
         counts, strata = self.effective_confusion, self.groups.n_strata
-        if len(self.rows.classes) > _MAX_JOINT_CLASSES:
+        if len(self.rows.classes) == 2 and positives == [1]:
+            # The counts are then the outcomes as they stand.
+            draws = fair_draws(counts, strata, given, simulator)[:, None]
+        elif len(self.rows.classes) > _MAX_JOINT_CLASSES:
             draws = fair_draws(
                 one_against_rest(counts, positives), strata, given, simulator
             )

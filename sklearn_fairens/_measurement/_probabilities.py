@@ -50,7 +50,8 @@ def read_labels_or_probabilities(
         raise ValueError(
             f"y_pred has values from {values.min():g} to {values.max():g}, which are "
             "neither class labels nor probabilities. Pass a classifier's labels or "
-            "probabilities, or apply a threshold, as in scores > cut_off."
+            "probabilities, apply a threshold, as in scores > cut_off, or compare the "
+            "scores with inspection.audit(y_true, None, y_score=scores, ...)."
         )
     values = values.clip(0, 1)
     if n_classes != (2 if values.ndim == 1 else values.shape[1]):

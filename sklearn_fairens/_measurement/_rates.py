@@ -18,7 +18,8 @@ class Rate:
 
     Criteria know these rates by name: "selection_rate", "true_positive_rate",
     "false_positive_rate", "true_negative_rate", "false_negative_rate", "precision",
-    "negative_predictive_value", "accuracy" and "error_rate". Define any other here.
+    "negative_predictive_value", "accuracy" and "error_rate", and for scores
+    "scoring_rate", the share above the median. Define any other here.
 
     Parameters
     ----------
@@ -144,15 +145,18 @@ RATES = {
         Rate("error_rate", {"fp": 1, "fn": 1}, _ALL),
     )
 }
+# The selection rate of a cut-off at the median score.
+SCORING_RATE = Rate("scoring_rate", {"tp": 1, "fp": 1}, _ALL)
+_BY_NAME = RATES | {SCORING_RATE.name: SCORING_RATE}
 
 
 def as_rate(rate: str | Rate) -> Rate:
     """Return the rate itself, or the one of that name."""
     if isinstance(rate, Rate):
         return rate
-    if not isinstance(rate, str) or rate not in RATES:
+    if not isinstance(rate, str) or rate not in _BY_NAME:
         raise ValueError(
             f"{rate!r} is not a rate. The nearest names are "
-            f"{nearest_names(rate, RATES)}; define any other with Rate."
+            f"{nearest_names(rate, _BY_NAME)}; define any other with Rate."
         )
-    return RATES[rate]
+    return _BY_NAME[rate]

@@ -1,6 +1,7 @@
 """Intervals and noise floors that come from drawing the counts anew."""
 
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,11 @@ class Simulator:
 def simulators(random_state: Seed) -> Iterator[Simulator]:
     """Yield one for each row of a table, so that no row depends on the others."""
     memory: dict[int, Any] = {}
+    if isinstance(random_state, Integral):
+        # An integer gives the same seed each time, and seeding is slow.
+        seed = draw_seed(check_random_state(random_state))
+        while True:
+            yield Simulator(seed, memory)
     while True:
         yield Simulator(draw_seed(check_random_state(random_state)), memory)
 

@@ -31,12 +31,16 @@ def measure_uncertain(
 
     `probabilities` has a row for each of `rows` and a column for each of `levels`.
     """
-    weights = rows.sample_weight
-    mass = probabilities.sum(axis=0) if weights is None else weights @ probabilities
+    mass = rows.weights @ probabilities
     # Each group stands as one row with the group's whole weight.
     attribute = Attribute(name, np.arange(len(levels)), levels, suspect=True)
     groups = make_groups(
-        [attribute], None, criterion.reference, criterion.min_share, mass
+        [attribute],
+        None,
+        criterion.reference,
+        criterion.min_share,
+        mass,
+        rows.ungrouped_weight,
     )
     groups = replace(groups, codes=np.zeros(len(probabilities), dtype=np.intp))
     if strata is not None:
@@ -59,12 +63,12 @@ class UncertainMeasurement(GapMeasurement):
     groups_are_known = False
 
     @cached_property
-    def group_weights(self) -> Array:
-        """The weight (row, group) with which each row counts in each group."""
-        weights = self.rows.sample_weight
-        weighted = self.probabilities * (1 if weights is None else weights[:, None])
+    def memberships(self) -> Array:
+        """The factor (row, group) with which each row counts in each group."""
         if not self.regression:
-            return weighted
+            return self.probabilities
+        factors = self.probabilities.copy()
+        weighted = factors * self.rows.weights[:, None]
         for stratum in range(self.groups.n_strata):
             rows = np.flatnonzero(self.groups.codes == stratum)
             mass = weighted[rows].sum(axis=0)
@@ -79,36 +83,36 @@ class UncertainMeasurement(GapMeasurement):
                     "groups apart. Merge groups whose probabilities move together, and "
                     "strata in which they are constant."
                 )
-            weighted[cells] = weighted[cells] @ np.linalg.inv(moments)
-        return weighted
+            factors[cells] = factors[cells] @ np.linalg.inv(moments)
+        return factors
 
-    def _count(self, power: int) -> Array:
+    def _count(self, squared: bool = False) -> Array:
         tables = [
-            replace(self.rows, sample_weight=weights).confusion(
-                self.groups.codes, self.groups.n_strata, power
+            self.rows.scaled(factors).confusion(
+                self.groups.codes, self.groups.n_strata, squared
             )
-            for weights in self.group_weights.T
+            for factors in self.memberships.T
         ]
         return np.stack(tables, axis=1).reshape(-1, *tables[0].shape[1:])
 
     @cached_property
     def confusion(self) -> Array:
-        return np.maximum(self._count(1), 0)
+        return np.maximum(self._count(), 0)
 
     @cached_property
     def squared_outcomes(self) -> Array:
         # Regression errs in opposite directions for two groups. Whatever the
         # correlation, a difference varies at most twice as much as without any.
-        squares = self._count(2) * (2 if self.regression else 1)
+        squares = self._count(squared=True) * (2 if self.regression else 1)
         return one_against_rest(squares, self.rows.positives)
 
     @cached_property
     def largest_weights(self) -> Array:
         largest = [
-            replace(self.rows, sample_weight=np.abs(weights)).largest_weights(
+            self.rows.scaled(np.abs(factors)).largest_weights(
                 self.groups.codes, self.groups.n_strata
             )
-            for weights in self.group_weights.T
+            for factors in self.memberships.T
         ]
         return np.stack(largest, axis=2).reshape(self.outcomes.shape)
 
@@ -118,7 +122,7 @@ class UncertainMeasurement(GapMeasurement):
     def warn(self) -> None:
         super().warn()
         counts = self.confusion.sum(axis=(1, 2), keepdims=True)
-        if self.regression and (self._count(1) < -_ROUNDING * counts).any():
+        if self.regression and (self._count() < -_ROUNDING * counts).any():
             warn(
                 f"Regression on the probabilities of {in_words(self.groups.name)} "
                 "gives a group a negative count, which is taken as 0. Use more rows "

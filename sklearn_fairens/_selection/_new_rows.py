@@ -10,6 +10,7 @@ from .._measurement import (
     GapMeasurement,
     Luck,
     Measurement,
+    WorstStratumMeasurement,
     describe_fewest_rows,
     new_rows_interval,
 )
@@ -125,6 +126,8 @@ def _cause_and_cure(found: Forecast) -> str:
     if not found.measured.has_interval:
         return "The criterion has no interval of its own. Measure it on fresh rows."
     cause = f"{describe_fewest_rows(found.measured)} {found.remark}".strip()
+    if isinstance(found.measured, WorstStratumMeasurement):
+        return f"{cause} Use more rows, or fewer strata, and audit it on fresh rows."
     cure = "Use more rows."
     if isinstance(found.measured, GapMeasurement):
         cure += (

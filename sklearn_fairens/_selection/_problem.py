@@ -59,6 +59,8 @@ class SelectionProblem:
         )
         objectives = [Objective.of(fairness)] if fairness else []
         objectives += [constraint.objective for constraint in constraints]
+        for objective in objectives:
+            objective.criterion.refuse_scores()
         attributes = Attributes(
             X,
             estimator.sensitive_columns,
@@ -80,6 +82,12 @@ class SelectionProblem:
         options = PerturbationOptions(**{name: params[name] for name in given})
         loss, pos_label = params.get("loss", "error"), params.get("pos_label")
         return cls(goal, attributes, loss, pos_label, options)
+
+    def for_training(self) -> "SelectionProblem":
+        """Refuse the criteria that only serve to compare finished models."""
+        for objective in self.goal.objectives:
+            objective.criterion.check_trainable()
+        return self
 
     def risk_attributes(self, objective: Objective) -> list[Attribute]:
         """Return the attributes that an objective changes: none but for a risk."""

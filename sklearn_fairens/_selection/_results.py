@@ -59,6 +59,8 @@ def limits_table(
                 judged = result.selection.unfairness(objective, value)
             else:
                 judged = estimate
+            if not result.measurements[objective].can_be_met:
+                judged = np.inf
         met = excess_over(judged, constraint.max_unfairness) == 0
         if limit is not None and limit.at_least:
             rows.append((limit.bound, 1 - estimate, np.nan, 1 - bound, met))

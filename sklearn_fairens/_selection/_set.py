@@ -194,5 +194,5 @@ class Result:
 
     @cached_property
     def evaluations(self) -> Evaluations:
-        values = (measurement.value for measurement in self.measurements.values())
+        values = (measured.search_value for measured in self.measurements.values())
         return self.selection.evaluations(self.confusion, *values)

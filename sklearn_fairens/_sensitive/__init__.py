@@ -10,6 +10,7 @@ from ._attributes import (
     Attribute,
     attributes_in,
     check_unread,
+    factorize,
     intersect,
     missing_rows,
     named_columns,

@@ -31,6 +31,7 @@ class Attribute:
     encode the attribute. `positions` is empty if the attribute is not in X.
     `numeric` is true for one column of numbers that is not of categorical dtype.
     Rows that are marked in `missing` have the commonest code, in place of none.
+    `counts` is set where each row stands for several.
     """
 
     name: Any
@@ -41,6 +42,16 @@ class Attribute:
     # Whether reading it gave a warning that its values are not groups.
     suspect: bool = False
     missing: Array | None = None
+    counts: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def sizes(self) -> Array:
+        """The number of rows that have each level."""
+        return np.bincount(self.codes, self.counts).astype(np.int64)
 
     @property
     def n_levels(self) -> int:
@@ -111,6 +122,7 @@ def intersect(attributes: Sequence[Attribute], name: Any = None) -> Attribute:
         np.empty(codes.max() + 1, dtype=object),
         positions=tuple(p for a in attributes for p in a.positions),
         missing=missing,
+        counts=attributes[0].counts,
     )
     rows = joint.example_rows()
     values = zip(*(a.levels[a.codes[rows]].tolist() for a in attributes), strict=True)
@@ -186,37 +198,62 @@ def named_columns(features: Any, n_rows: int) -> dict[Any, Any]:
     return columns
 
 
-def read_column(
-    name: Any, column: Any, positions: tuple[int, ...] = (), allow_missing: bool = False
-) -> Attribute:
-    """Return a column's values as group codes, unless they already are."""
-    if isinstance(column, Attribute):
-        return column
-    categorical = isinstance(column.dtype, pd.CategoricalDtype)
+def factorize(name: Any, column: Any, sort: bool = True) -> tuple[Array, Any]:
+    """Return a column's codes, with -1 for a missing value, and its distinct values."""
     try:
-        codes, uniques = pd.factorize(column, sort=True)
+        return pd.factorize(column, sort=sort)
     except TypeError as error:
         raise TypeError(
             f"The sensitive attribute {name!r} can't be read: each value of the "
             f"argument must be a string or a number ({error})."
         ) from error
+
+
+def read_column(
+    name: Any,
+    column: Any,
+    positions: tuple[int, ...] = (),
+    allow_missing: bool = False,
+    *,
+    counts: Array | None = None,
+    are_strata: bool = False,
+) -> Attribute:
+    """Return a column's values as group codes, unless they already are.
+
+    Strata may well be dates, or a thousand shops, which would be suspect as groups.
+    """
+    if isinstance(column, Attribute):
+        return column
+    categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, uniques = factorize(name, column)
     levels = np.asarray(uniques)
+    if levels.dtype.kind in "mM":
+        # In a list, NumPy's times in nanoseconds would turn into integers.
+        levels = pd.Index(levels).to_numpy(object)
     kind = pd.api.types.infer_dtype(levels)
     numeric = not categorical and kind in ("integer", "floating", "mixed-integer-float")
     missing = codes < 0 if allow_missing and (codes < 0).any() else None
     codes = _with_commonest(codes, missing, name)
     if (codes < 0).any() or (numeric and not np.isfinite(levels.astype(float)).all()):
         raise _missing_error(name)
-    if numeric:
-        suspect = warn_of_blurred_dummy(name, levels.astype(float), codes)
-        # In X, such numbers are more often a column that a pipeline has scaled.
-        suspect = suspect or (
-            not positions and warn_of_probabilities(name, levels, codes)
-        )
-    else:
+    if not numeric:
         warn_of_spellings(name, levels)
-        suspect = warn_of_identifiers(name, levels, codes, kind)
-    return Attribute(name, codes, levels, numeric, positions, suspect, missing)
+    attribute = Attribute(
+        name, codes, levels, numeric, positions, False, missing, counts
+    )
+    return replace(attribute, suspect=not are_strata and _is_suspect(attribute, kind))
+
+
+def _is_suspect(attribute: Attribute, kind: str) -> bool:
+    """Warn of values that are probably not groups."""
+    name, levels = attribute.name, attribute.levels
+    if not attribute.numeric:
+        return warn_of_identifiers(name, levels, attribute.n_rows, kind)
+    sizes = attribute.sizes
+    if warn_of_blurred_dummy(name, levels.astype(float), sizes):
+        return True
+    # In X, such numbers are more often a column that a pipeline has scaled.
+    return not attribute.positions and warn_of_probabilities(name, levels, sizes)
 
 
 def require_groups(attribute: Attribute) -> Attribute:
@@ -224,7 +261,7 @@ def require_groups(attribute: Attribute) -> Attribute:
     if attribute.n_levels < 2:
         raise ValueError(
             f"The sensitive attribute {attribute.name!r} has only one value, "
-            f"{attribute.levels.tolist()}, in these {len(attribute.codes)} sample(s), "
+            f"{attribute.levels.tolist()}, in these {attribute.n_rows} sample(s), "
             "so there is a single group and nothing to compare. Use rows with at "
             "least two groups; in cross-validation, use fewer folds or stratify by "
             "the attribute."

@@ -126,7 +126,10 @@ class Attributes:
             )
         if name not in self._read:
             self._read[name] = read_column(
-                name, column, (), self.allow_missing and not any_column
+                name,
+                column,
+                allow_missing=self.allow_missing and not any_column,
+                are_strata=any_column,
             )
         return self._read[name]
 

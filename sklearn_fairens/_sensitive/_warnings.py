@@ -42,15 +42,14 @@ def warn_of_spellings(name: Any, levels: Array) -> None:
         )
 
 
-def warn_of_blurred_dummy(name: Any, levels: Array, codes: Array) -> bool:
+def warn_of_blurred_dummy(name: Any, levels: Array, sizes: Array) -> bool:
     """Warn of a two-valued column with a scatter of fractions between its values."""
     between = levels[1:-1]
     if len(between) < 3 or (between == np.round(between)).all():
         return False
-    counts = np.bincount(codes)
-    scattered = len(between) > counts[1:-1].sum() / 2
-    two_peaks = min(counts[0], counts[-1]) > max(1, _PEAK_SHARE * len(codes))
-    if scattered and two_peaks and counts[0] + counts[-1] > len(codes) / 2:
+    scattered = len(between) > sizes[1:-1].sum() / 2
+    two_peaks = min(sizes[0], sizes[-1]) > max(1, _PEAK_SHARE * sizes.sum())
+    if scattered and two_peaks and sizes[0] + sizes[-1] > sizes.sum() / 2:
         warn(
             f"The sensitive attribute {name!r} looks like a dummy that SMOTE or "
             f"another sampler blurred into {len(between)} fractions, each of which "
@@ -71,13 +70,13 @@ def look_like_probabilities(levels: Array) -> bool:
     return len(values) > _MAX_RESCALED_CODES or not evenly_spaced
 
 
-def warn_of_probabilities(name: Any, levels: Array, codes: Array) -> bool:
+def warn_of_probabilities(name: Any, levels: Array, sizes: Array) -> bool:
     """Warn of numbers that may be the chance of a group, and not an attribute."""
     if not look_like_probabilities(levels):
         return False
     # Many values spread evenly are rather ranks, or a scaled continuous attribute.
-    counts, _ = np.histogram(levels, 10, (0, 1), weights=np.bincount(codes))
-    shares, (least, most) = counts / len(codes), _EVEN_TENTH
+    counts, _ = np.histogram(levels, 10, (0, 1), weights=sizes)
+    shares, (least, most) = counts / sizes.sum(), _EVEN_TENTH
     even = len(levels) > _MAX_NAMES and least < shares.min() <= shares.max() < most
     if even and not re.search(r"prob|chance|^p_|^p\(", str(name), re.IGNORECASE):
         return False
@@ -90,13 +89,13 @@ def warn_of_probabilities(name: Any, levels: Array, codes: Array) -> bool:
     return True
 
 
-def warn_of_identifiers(name: Any, levels: Array, codes: Array, kind: str) -> bool:
+def warn_of_identifiers(name: Any, levels: Array, n_rows: int, kind: str) -> bool:
     """Warn of dates, or of text with so many values that it must be IDs."""
     are_dates = kind.startswith(("date", "time", "period"))
     if len(levels) <= (_MAX_DATES if are_dates else _MAX_NAMES):
         return False
     warn(
-        f"With {len(levels)} distinct values in {len(codes)} rows, {in_words(name)} "
+        f"With {len(levels)} distinct values in {n_rows} rows, {in_words(name)} "
         "looks like IDs or dates, which are not groups: chance alone gives large gaps "
         "among them. Name another column, or bin this one (pandas.qcut).",
         SensitiveAttributeWarning,

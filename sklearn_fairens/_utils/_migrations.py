@@ -23,7 +23,7 @@ _MOVED = {
     "ensemble._defaults:missing_as_nan": "_members:missing_as_nan",
     "ensemble._growing:HideColumns": "_sensitive:HideColumns",
     "inspection._bounds_display:BoundsDisplay": "inspection:BoundsDisplay",
-    "inspection._findings:Method": "inspection._audit._findings:AuditMethod",
+    "inspection._findings:Method": "inspection._audit:AuditMethod",
     "inspection._pareto_display:ParetoFrontDisplay": "inspection:ParetoFrontDisplay",
     "inspection._rates_display:GroupRatesDisplay": "inspection:GroupRatesDisplay",
     "inspection._result:Audit": "inspection:Audit",

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from .._measurement import Gap
+from .._measurement import StratifiedGap
 
 
 @dataclass(frozen=True, repr=False)
-class Difference(Gap):
+class Difference(StratifiedGap):
     """The largest rate of a group minus the smallest: 0 is fair.
 
     Call it like a metric, give it to a scorer, the report or an estimator, or make a
@@ -29,6 +29,9 @@ class Difference(Gap):
     min_share : float, default=None
         Leave out the groups, other than the reference, that have less than this share
         of the rows. A warning names them.
+    each : str or list of str, default=None
+        A column as for `given`, such as the month. The groups are compared within each
+        of its values, and the worst value counts, where `given` would average them.
 
     Examples
     --------
@@ -42,7 +45,7 @@ class Difference(Gap):
 
 
 @dataclass(frozen=True, repr=False)
-class Ratio(Gap):
+class Ratio(StratifiedGap):
     """The smallest rate of a group over the largest: 1 is fair.
 
     Call it like a metric, give it to a scorer, the report or an estimator, or make a
@@ -54,7 +57,7 @@ class Ratio(Gap):
         As in :class:`Difference`.
     reference : group, default=None
         Compare each group with this one alone, as the smaller rate over the larger.
-    given, min_share
+    given, min_share, each
         As in :class:`Difference`.
 
     Examples

@@ -223,7 +223,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         self._adopt(votes.committee(shares), problem.attributes.in_X)
 
     def _read_problem(self, X: Table, sensitive_features: Any) -> SelectionProblem:
-        problem = SelectionProblem.read(self, X, sensitive_features)
+        problem = SelectionProblem.read(self, X, sensitive_features).for_training()
         if not problem.goal.constraints:
             warn(
                 "max_unfairness is not set, nor limits, so the model is no fairer than "

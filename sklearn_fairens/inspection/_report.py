@@ -338,7 +338,7 @@ def _attributes(
     attributes = data.compared(given=strata)
     for attribute in attributes:
         if attribute.continuous and not attribute.suspect:
-            warn_of_probabilities(attribute.name, attribute.levels, attribute.codes)
+            warn_of_probabilities(attribute.name, attribute.levels, attribute.sizes)
     return attributes
 
 

@@ -257,6 +257,8 @@ class FairnessScorer:
                 features,
                 named=self.attribute_names,
             )
+        if self.criterion is not None and not is_regressor_instance(estimator):
+            self.criterion.refuse_scores()
         params = dict(self.params)
         respond = getattr(estimator, params.pop("response_method", None) or "predict")
         return self.functions[0](

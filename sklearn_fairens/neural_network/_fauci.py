@@ -466,7 +466,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
     ) -> SelectionProblem | None:
         if not as_limits(self.limits):
             return None
-        return SelectionProblem.read(self, X, sensitive_features)
+        return SelectionProblem.read(self, X, sensitive_features).for_training()
 
     def _plan_rows(
         self,

@@ -96,6 +96,7 @@ class Terms:
                     self.measurements.append(WeightedMeasurement(penalty, rows, cells))
             elif isinstance(penalty, Criterion):
                 objective = Objective.of(_applied_to(penalty, name))
+                objective.criterion.check_trainable()
                 aim = Aim(objective, objective.best)
                 measured = objective.criterion.measure(rows, attributes)
                 if isinstance(measured, RateMeasurement):

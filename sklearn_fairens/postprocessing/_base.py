@@ -124,6 +124,7 @@ class BasePostprocessor(
 
         problem = SelectionProblem.read(self, data.X, sensitive_features, hides=True)
         # Mistakes in the limits should show before anything is fitted.
+        problem = problem.for_training()
         check_labels_for(problem.goal.constraints, labelled)
         blind = problem.blind_to(problem.attributes.in_X)
         whole = blind.selection_set(truth, self.classes_, data.sample_weight, rng)

@@ -258,6 +258,8 @@ class FairDecisionClassifier(BasePostprocessor):
             )
         constraints = read_constraints(limits, None)
         check_labels_for(constraints, self._scored_.labelled)
+        for constraint in constraints:
+            constraint.objective.criterion.check_trainable()
         other = copy(self)
         other.limits, other.max_unfairness = limits, None
         other.__dict__.pop("frontier_", None)

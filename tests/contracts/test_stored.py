@@ -4,6 +4,7 @@ import inspect
 import io
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
@@ -35,6 +36,8 @@ from sklearn_fairens.model_selection import best_within_limits
 from sklearn_fairens.postprocessing import FrozenScore
 from sklearn_fairens.postprocessing._calibration import Calibration
 from sklearn_fairens.preprocessing import CausalResiduals
+
+from ..inspection.audit.monitoring import bad_months, by_month
 
 # Released pickles name these classes and hold these fields. Moving a class needs an
 # alias in _utils/_migrations.py, and a renamed field a migration there.
@@ -181,12 +184,12 @@ def test_a_released_default_estimator_takes_a_blank_field(module):
 SINCE = {
     "_selection._splits.CrossFitting": "check splits train",
     "_sensitive._attributes.Attribute": """
-        codes levels missing name numeric positions suspect
+        codes counts levels missing name numeric positions suspect
     """,
     "_sensitive._hiding.HideColumns": "sparse_width values",
     "criteria._base.Limit": "at_least bound criterion",
-    "criteria._gaps.Difference": "by given min_share rate reference",
-    "criteria._gaps.Ratio": "by given min_share rate reference",
+    "criteria._gaps.Difference": "by each given min_share rate reference",
+    "criteria._gaps.Ratio": "by each given min_share rate reference",
     "criteria._overall.Overall": "rate",
     "criteria._rates.Rate": "_terms factors name",
     "criteria._risk.DiscriminativeRisk": "by",
@@ -299,3 +302,17 @@ def test_a_rule_with_its_settings_in_a_tuple_takes_new_limits(data):
     pd.testing.assert_frame_equal(
         old.with_limits(limits).limits_, model.with_limits(limits).limits_
     )
+
+
+def test_an_audit_without_its_samples_has_the_same_findings():
+    """A released audit kept only its tables."""
+    result = by_month(bad_months([11, 12], 0.3, np.random.default_rng(0)), "sex")
+    old = pickle.loads(pickle.dumps(result))
+    for name in set(vars(old._method)) & set(vars(AuditMethod)) - {"sequence"}:
+        del vars(old._method)[name]
+    tests = ["p_value", "z_score", "shortfall"]
+    for table in old.by_group, old.by_stratum:
+        table.drop(columns=tests, inplace=True)
+    assert not old._method.samples
+    assert old.findings[2] == result.findings[2]
+    assert "months 11 and 12" in old.to_html()

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_fairens._measurement._gap_intervals import gap_upper_end
+from sklearn_fairens._measurement._gap_intervals import (
+    _STEPS,
+    _radius,
+    arc_ends,
+    gap_upper_end,
+)
 from sklearn_fairens._measurement._intervals import Proportions, rate_interval
 from sklearn_fairens.inspection import audit
 
@@ -72,3 +77,15 @@ def test_the_ends_are_those_of_a_resampled_mean_with_a_heavy_row_added():
     upper = np.quantile(shares @ np.append(hits, 1), 0.975)
     ends = rate_interval(np.array(30.0), np.array(200.0), 0.025, heaviest=6)
     assert ends == pytest.approx((lower, upper), abs=0.012)
+
+
+@pytest.mark.parametrize("tail", [0.025, 1e-6])
+@pytest.mark.parametrize("size", [3, 40, 5000, 10**8])
+def test_the_arcs_ends_are_clopper_and_pearsons_at_each_step(tail, size):
+    hits = np.unique([1, 2, size // 3, size - 1]).astype(float)
+    lower, upper = arc_ends(Proportions(hits, np.full(len(hits), float(size))), tail)
+    tails = stats.norm.sf(_radius(tail) * _STEPS)[:, None]
+    assert lower == pytest.approx(stats.beta.ppf(tails, hits, size - hits + 1), 2e-4)
+    assert upper[::-1] == pytest.approx(
+        stats.beta.isf(tails, hits + 1, size - hits), 1e-4
+    )

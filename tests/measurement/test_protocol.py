@@ -73,7 +73,7 @@ def test_an_audit_claims_nothing_without_an_interval():
     (row,) = result.limits.itertuples()
     assert row.estimate == pytest.approx(by_hand(SAID))
     assert (row.lower, row.upper, row.verdict) == (0, 1, "cannot tell")
-    assert f"{SPREAD!r} must be at most 0.9" in repr(result)
+    assert "the spread of selection rate by race must be at most 0.9" in repr(result)
 
 
 def test_groups_from_probabilities_are_refused():

@@ -1,22 +1,25 @@
-"""An audit's tables, its findings and its page.
+"""An audit, from its `_input` through `_tables` and `_findings` to its `_page`.
 
 Besides `audit`, it offers the rows of its summary and a few words to the report and the
 plots, so that they show the same figures in the same way.
 """
 
-from ._by_group import find_references, row_counts
-from ._findings import FOUR_FIFTHS, parts, words
+from ._findings import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod, words
 from ._function import audit
 from ._result import Audit
-from ._summary import (
+from ._tables import (
     DEFAULT_GAPS,
     SummaryRow,
     accuracy_row,
     as_frame,
+    as_text,
     check_one_source,
     class_note,
+    find_references,
     gap_rows,
     headed,
     joined,
     measured_row,
+    parts,
+    row_counts,
 )

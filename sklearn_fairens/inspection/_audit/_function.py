@@ -1,4 +1,4 @@
-"""An audit from a table of decisions."""
+"""An audit from a table of decisions or scores."""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -6,24 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from ..._measurement import Limit, Predictions, as_limits, warn_of_tiny_groups
-from ..._sensitive import Attribute
-from ..._utils import Interval, user_facing, validate_params, warn
-from ...criteria import Difference
-from ...exceptions import SmallGroupWarning
-from ._by_group import stack
+from ..._measurement import Limit, as_limits
+from ..._utils import Interval, user_facing, validate_params
 from ._findings import AuditMethod
+from ._input import Arguments, AuditedRows, read_columns
 from ._result import Audit
-from ._rows import AuditedRows, Grouping
-from ._scores import Scores
-from ._summary import accuracy_row, as_frame, class_note, headed, joined
-from ._tables import TableBuilder, read_metrics
-from ._undefined import warn_of_undefined
-from ._verdicts import LEFT_OUT_COLUMNS, LeftOut, check_limits, judge, rows_left_out
+from ._tables import check_limits, class_note, headed, joined, read_metrics, tabulate
 
 
 @validate_params(
-    {"confidence": [Interval(Real, 0, 1, closed="neither")]},
+    {"confidence": [Interval(Real, 0, 1, closed="neither")], "favorable": ["boolean"]},
     prefer_skip_nested_validation=False,
 )
 @user_facing
@@ -42,17 +34,22 @@ def audit(
     limits: Limit | Sequence[Limit] | None = None,
     confidence: float = 0.95,
     metrics: Any = None,
+    data: Any = None,
+    counts: Any = None,
+    unknown: Any = None,
+    favorable: bool = True,
 ) -> Audit:
-    """Count and compare decisions by group, and say how sure the comparisons are.
+    """Compare decisions or scores by group, and say which gaps chance does not explain.
 
     It needs no model. Read more in :doc:`/audit`.
 
     Parameters
     ----------
     y_true : array-like of shape (n_samples,) or None
-        The true labels. Without them, only selection rates are compared.
-    y_pred : array-like of shape (n_samples,)
-        The decisions.
+        The true labels or, for scores alone, a regressor's true values. Without them,
+        no errors are compared.
+    y_pred : array-like of shape (n_samples,) or None
+        The decisions. With None, `y_score` is audited alone.
     sensitive_features : array-like, DataFrame or dict of columns, default=None
         Each row's groups. Each column is audited, and so is their intersection. Rows
         with a missing value are shown as the group "(unknown)", and not compared.
@@ -61,36 +58,52 @@ def audit(
         one column stands for a group and the rest. Everything is then estimated twice,
         by weighting and by regression.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
-        The scores behind the decisions, higher for the positive class.
+        Scores, higher for the positive class, or a regressor's output.
     sample_weight : array-like of shape (n_samples,), default=None
-        Survey weights, whose scale does not matter. They are not counts: repeat the
-        rows of a table of counts instead.
+        Survey weights, whose scale does not matter. For numbers of people, use
+        `counts`.
     pos_label : label, default=None
         The positive class. None takes the last of two, or each of more in turn.
     reference : group or dict, default=None
         The group that the others are compared with, or a dict from attribute to group.
-        An attribute without one is compared with its most selected group in
+        An attribute without one is compared with the group that fares best in
         `by_group`, and in all pairs in `summary`.
     given : str, list of str or array-like, default=None
-        A column of `sensitive_features`, such as the department, or its values. Rates
-        are then means over its values, with the same weights for every group.
+        A column of `sensitive_features`, such as the month, or its values. Rates are
+        then averaged over its values, with the same weights for every group, and the
+        findings name the values in which a gap stands out.
     min_share : float, default=None
-        Show the groups with less than this share of the rows, but do not compare them.
+        Show the groups with less than this share of all rows, but do not compare them.
     limits : Limit or list of Limit, default=None
         Limits to test, such as ``Ratio("selection_rate", by="race") >= 0.8``. Each is
-        read as it is typed, with its own `reference`, `given` and `min_share`.
+        read as it is typed, with its own `reference`, `given`, `each` and `min_share`.
     confidence : float, default=0.95
-        The level of each interval on its own.
+        The level of each interval on its own, and of all the findings together.
     metrics : function, Rate, or a list or dict of those, default=None
         Further columns of `by_group`. A function is called as ``f(y_true, y_pred)``
         for each group, and returns a number. It also gets `sample_weight` if there is
         one. If it has a parameter `pos_label`, it gets 1 for the positive class and 0
-        for the rest.
+        for the rest. With no decisions, it is called as ``f(y_true, y_score)``.
+    data : frame, default=None
+        A frame of pandas, polars, PyArrow, DuckDB or Dask, eager or lazy. `counts` and
+        the arguments from `y_true` to `sample_weight`, and `given`, are then names of
+        its columns, and its own engine counts the rows. A lazy frame takes no
+        `y_score`, `group_probabilities` or function in `metrics`, which need the rows.
+    counts : array-like of shape (n_samples,), default=None
+        How many people each row stands for, in a table that is already aggregated.
+        `sample_weight` is then the weight of each of them, and not their sum.
+    unknown : value, list or dict, default=None
+        Values of an attribute that mean "not known", such as ``"Declined"``, or a dict
+        from attribute to those. They are treated as missing values are.
+    favorable : bool, default=True
+        Whether the positive decision, or a high score, is good for the person. Pass
+        False for a harm such as "high risk": the group that fares best is then the
+        least selected, and the shortfall and the findings turn round.
 
     Returns
     -------
     audit : Audit
-        With the tables `by_group`, `summary` and `limits`, and `to_html`.
+        With the `findings`, tables such as `by_group` and `limits`, and `to_html`.
 
     See Also
     --------
@@ -110,126 +123,78 @@ def audit(
     ... )
     >>> result.by_group.loc["sex", "selection_rate_ratio"].to_dict()
     {'female': 0.5, 'male': 1.0}
+    >>> result.by_group.loc["sex", "shortfall"].to_dict()
+    {'female': 50.0, 'male': 0.0}
     >>> result.limits["verdict"].tolist()
     ['broken']
     """
-    has_labels, tail = y_true is not None, (1 - confidence) / 2
     limits = as_limits(limits)
-    check_limits(limits, has_labels)
-    rows = _read_rows(y_true, y_pred, pos_label, sample_weight)
-    named = [name for limit in limits for name in limit.criterion.attribute_names]
-    data = AuditedRows.read(rows, sensitive_features, group_probabilities, given, named)
-    tables = _read_tables(data, metrics, y_score, has_labels, tail)
-
-    groupings, left_out = _groupings(data, data.references(reference), min_share)
-    summary = [accuracy_row(rows, tail)] if has_labels else []
-    groups, strata = [], []
-    for grouping in groupings:
-        summary += tables.summary(grouping)
-        left_out += rows_left_out(grouping.name, grouping, tables.rates)
-        groups += [*tables.by_group(grouping)]
-        strata += [tables.by_stratum(grouping)] if data.given else []
-    verdicts, by_limits = judge(limits, data, tail)
-    by_group = stack(groups, ["attribute", "group"], rows)
-    warn_of_undefined(by_group)
-    by_stratum = (
-        stack(strata, ["attribute", "stratum", "group"], rows) if strata else None
+    has_labels, has_decisions = y_true is not None, y_pred is not None
+    if not has_decisions and y_score is None:
+        raise ValueError(
+            "y_pred and y_score are both None, but an audit needs decisions or scores. "
+            "Pass either; it is y_true that may be None if there are no labels."
+        )
+    check_limits(limits, has_labels, has_decisions, y_score is not None)
+    own = read_metrics(metrics, has_labels, has_decisions, sample_weight is not None)
+    arguments = Arguments(
+        y_true,
+        y_pred,
+        sensitive_features,
+        given,
+        y_score,
+        group_probabilities,
+        sample_weight,
+        counts,
     )
+    columns = read_columns(arguments, data, limits, bool(own.functions))
+    rows = AuditedRows.read(columns, pos_label, unknown, limits)
+    tail = (1 - confidence) / 2
+    tables = tabulate(rows, own, limits, reference, min_share, bool(favorable), tail)
 
-    method = _method(data, tables, groupings, limits, confidence)
-    within = [f"given {method.given}"] if data.given else []
+    labels, groupings = rows.labelled, tables.groupings
+    method = AuditMethod(
+        n_rows=rows.rows.n_people,
+        classes=[] if labels is None else labels.classes.tolist(),
+        positive_class=None if labels is None else labels.positive_class,
+        confidence=confidence,
+        weighted=sample_weight is not None,
+        given=str(joined(rows.given)) if rows.given else None,
+        named_reference=[
+            g.name for g in groupings if g.measured.groups.reference is not None
+        ],
+        estimated=[g.name for g in groupings if not g.measured.groups_are_known],
+        own_columns=own.names,
+        limits=limits,
+        favorable=bool(favorable),
+        has_decisions=has_decisions,
+        min_share=min_share,
+        medians=() if rows.scores is None else rows.scores.medians,
+        share_above_median=0.5 if rows.scores is None else rows.scores.share_above,
+        sequence=rows.sequence,
+        like_unknown=rows.like_unknown,
+        limit_strata=tables.verdicts.strata,
+        samples=tables.samples,
+    )
+    within = [f"given {method.given}"] if rows.given else []
+    by_stratum = tables.by_stratum
     return Audit(
-        by_group=_headed(by_group, rows, *within),
-        summary=_headed(as_frame(summary), rows, *within),
-        limits=_headed(verdicts, rows),
-        by_stratum=None if by_stratum is None else _headed(by_stratum, rows),
-        left_out=pd.DataFrame(left_out + by_limits, columns=LEFT_OUT_COLUMNS),
+        by_group=_headed(tables.by_group, method, *within),
+        summary=_headed(tables.summary, method, *within),
+        limits=_headed(tables.verdicts.table, method),
+        by_stratum=None if by_stratum is None else _headed(by_stratum, method),
+        left_out=tables.left_out,
         _method=method,
     )
 
 
-def _read_rows(y_true: Any, y_pred: Any, pos_label: Any, weights: Any) -> Predictions:
-    if y_pred is None:
-        raise ValueError(
-            "y_pred is None, but an audit needs decisions. Pass None for y_true if "
-            "there are no labels. If there are only scores, apply their cut-off, or "
-            "pass y_score > numpy.median(y_score)."
-        )
-    rows = Predictions.read(y_true, y_pred, pos_label, weights, y_true is not None)
-    rows.warn_of_guess()
-    return rows
-
-
-def _read_tables(
-    data: AuditedRows, metrics: Any, y_score: Any, has_labels: bool, tail: float
-) -> TableBuilder:
-    own_rates, functions = read_metrics(metrics, has_labels, data.rows)
-    scores = None if y_score is None else Scores(y_score, data.rows, has_labels)
-    if (scores or functions) and not data.names:
-        raise ValueError(
-            "y_score and functions in metrics need each row's own group, which "
-            "group_probabilities do not give. Leave them out, or use a Rate."
-        )
-    return TableBuilder(data.rows, has_labels, own_rates, functions, scores, tail)
-
-
-def _groupings(
-    data: AuditedRows, references: dict[Any, Any], min_share: float | None
-) -> tuple[list[Grouping], list[LeftOut]]:
-    """Count each attribute, their intersection, and the groups from probabilities."""
-
-    def measure(by: Sequence[Any], reference: Any) -> list[Grouping]:
-        gap = Difference(
-            "selection_rate",
-            by=tuple(by),
-            reference=reference,
-            given=data.given or None,
-            min_share=min_share,
-        )
-        return data.measure(gap)
-
-    names = data.names
-    left_out: list[LeftOut] = []
-    groupings = [g for name in names for g in measure([name], references.get(name))]
-    if len(names) > 1:
-        joint = tuple(references[name] for name in names if name in references)
-        try:
-            groupings += measure(names, joint if len(joint) == len(names) else None)
-        except ValueError as error:
-            # Each attribute's own audit stands, though their intersection is too fine.
-            warn(f"The intersection is left out. {error}", SmallGroupWarning)
-            left_out.append((joined(names), "all", len(data.rows.truth), str(error)))
-    for _, measured, _ in groupings if min_share is None else ():
-        groups = measured.groups
-        codes = groups.codes % len(groups.levels) if data.given else groups.codes
-        warn_of_tiny_groups(Attribute(groups.name, codes, groups.levels))
-    if data.probabilities is not None:
-        name = data.probabilities.name
-        groupings += measure([name], references.get(name))
-    return groupings, left_out
-
-
-def _method(
-    data: AuditedRows,
-    tables: TableBuilder,
-    groupings: list[Grouping],
-    limits: list[Limit],
-    confidence: float,
-) -> AuditMethod:
-    named = [g.name for g in groupings if g.measured.groups.reference is not None]
-    return AuditMethod(
-        n_rows=len(data.rows.truth),
-        classes=data.rows.classes.tolist(),
-        positive_class=data.rows.positive_class,
-        confidence=confidence,
-        weighted=data.rows.sample_weight is not None,
-        given=str(joined(data.given)) if data.given else None,
-        named_reference=named,
-        estimated=[g.name for g in groupings if not g.measured.groups_are_known],
-        own_columns=[rate.name for rate in tables.own_rates] + list(tables.functions),
-        limits=limits,
-    )
-
-
-def _headed(table: pd.DataFrame, rows: Predictions, *notes: str) -> pd.DataFrame:
-    return headed(table, rows.positive_class, [class_note(rows.positive_class), *notes])
+def _headed(table: pd.DataFrame, method: AuditMethod, *notes: str) -> pd.DataFrame:
+    """Say in the table's corner what it counts as selected."""
+    first = [class_note(method.positive_class)] if method.classes else []
+    if len(method.medians) == 1:
+        table.attrs["median_score"] = method.medians[0]
+    if not method.has_decisions:
+        first.append(f"median score: {method.median_in_words}")
+    if not method.favorable:
+        first.append("adverse")
+    return headed(table, method.positive_class, [*first, *notes])

@@ -14,7 +14,10 @@ from ..._utils import Estimator, SensitiveColumns, Table, user_facing
 from ...criteria import Difference
 from .._audit import (
     FOUR_FIFTHS,
+    IMPACT_RATIO_RATES,
     Audit,
+    AuditMethod,
+    as_text,
     check_one_source,
     class_note,
     find_references,
@@ -23,8 +26,10 @@ from .._audit import (
     words,
 )
 from ._axes import LITERAL, axes_or_new
+from ._strata import draw_ratios
 
 _RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
+_ENDS = ("", "_lower", "_upper")
 # Characters in a line of a group's name, and that line's height in the default font.
 _LABEL_WIDTH = 28
 _LINE_INCHES = 0.17
@@ -37,19 +42,23 @@ class GroupRatesDisplay:
 
     It shows each group's size, the reference group, and a line at four fifths of the
     reference's selection rate. Make one with :meth:`from_estimator`,
-    :meth:`from_predictions` or :meth:`from_audit`.
+    :meth:`from_predictions` or :meth:`from_audit`, which can also plot the gap over an
+    audit's strata.
 
     Parameters
     ----------
     rates : DataFrame
         With the columns `group`, `rate`, `estimate`, `lower` and `upper`, and
-        optionally the group's `count` and whether it is `compared`.
+        optionally the group's `count` and whether it is `compared`. With a column
+        `stratum`, the one rate is a ratio to the reference, drawn over the strata.
     attribute_name : str, default="group"
-        The label of the groups' axis.
+        The label of the axis of the groups, or of the strata.
     reference : group, default=None
         The group to mark as the reference.
     positive_class : label, default=None
         The class that the rates are about, for the legend.
+    favorable : bool, default=True
+        Whether being selected is good. If not, the line is at five quarters.
 
     Attributes
     ----------
@@ -70,6 +79,7 @@ class GroupRatesDisplay:
 
     # For a display that was pickled without them.
     reference = positive_class = None
+    favorable = True
 
     def __init__(
         self,
@@ -78,11 +88,13 @@ class GroupRatesDisplay:
         attribute_name: str = "group",
         reference: Any = None,
         positive_class: Any = None,
+        favorable: bool = True,
     ) -> None:
         self.rates = rates
         self.attribute_name = attribute_name
         self.reference = reference
         self.positive_class = positive_class
+        self.favorable = favorable
 
     @classmethod
     @user_facing
@@ -201,6 +213,7 @@ class GroupRatesDisplay:
         *,
         rates: Sequence[str] = _RATES,
         ax: Any = None,
+        by_stratum: bool = False,
     ) -> Self:
         """Plot the rates of an audit, with its weights, strata and reference.
 
@@ -211,9 +224,13 @@ class GroupRatesDisplay:
         attribute : str, default=None
             An attribute of `audit.by_group`. None takes the first.
         rates : list of str
-            Rates of `audit.by_group`; by default as in :meth:`from_predictions`.
+            Rates of `audit.by_group`; by default as in :meth:`from_predictions`, or the
+            scoring rate for an audit of scores alone.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a new figure.
+        by_stratum : bool, default=False
+            For an audit with `given`: draw each group's ratio to the reference in each
+            stratum, such as month by month. It takes the first of `rates`.
 
         Returns
         -------
@@ -221,7 +238,7 @@ class GroupRatesDisplay:
             The display, with the plot drawn.
         """
         method = audit._method  # noqa: SLF001
-        if method.positive_class is None:
+        if method.positive_class is None and method.classes:
             raise ValueError(
                 "The plot shows one class, and the audit takes each in turn. Audit "
                 f"with pos_label set to one of {method.classes[:20]}."
@@ -231,22 +248,32 @@ class GroupRatesDisplay:
         if attribute not in tables:
             raise ValueError(f"attribute must be in {list(tables)}, got {attribute!r}.")
         rows = tables[attribute]
+        if rates is _RATES and not method.has_decisions:
+            rates = [method.lead_rate]
         rates = _check_rates(rates, "tp" in rows)
         if unknown := [rate for rate in rates if f"{rate}_ratio" not in rows]:
             raise ValueError(
                 f"The audit has no rates {unknown}. Check their names, and that it "
                 "was given y_true."
             )
-        values = [
-            [rows[rate + end] for rate in rates] for end in ("", "_lower", "_upper")
-        ]
-        within = f", given {method.given}" if method.given else ""
-        table = _long_table(rows.index, rates, np.array(values), rows["count"])
+        marks = "scoring_reference" if rates[0] == "scoring_rate" else "reference"
+        reference = rows.index[rows.get(marks, rows["reference"])][0]
+        if by_stratum:
+            table = _ratios_by_stratum(audit, method, attribute, rates[0], reference)
+            name = str(method.given)
+        else:
+            values = [[rows[rate + end] for rate in rates] for end in _ENDS]
+            table = _long_table(rows.index, rates, np.array(values), rows["count"])
+            table = table.assign(compared=np.tile(rows["compared"], len(rates)))
+            name = (
+                f"{attribute}, given {method.given}" if method.given else str(attribute)
+            )
         return cls(
-            rates=table.assign(compared=np.tile(rows["compared"], len(rates))),
-            attribute_name=f"{attribute}{within}",
-            reference=rows.index[rows["reference"]][0],
+            rates=table,
+            attribute_name=name,
+            reference=reference,
             positive_class=method.positive_class,
+            favorable=method.favorable,
         ).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
@@ -263,18 +290,24 @@ class GroupRatesDisplay:
             This display, with `ax_` and `figure_` set.
         """
         is_new, ax = ax is None, axes_or_new(ax)
+        self.ax_, self.figure_ = ax, ax.figure
+        if "stratum" in self.rates:
+            line = FOUR_FIFTHS if self.favorable else 1 / FOUR_FIFTHS
+            handles = draw_ratios(ax, self.rates, self.attribute_name, line)
+            _draw_legend(ax, handles, f"against {as_text(self.reference)}")
+            return self
         places, groups = pd.factorize(self.rates["group"])
         table = self.rates.assign(place=places)
         is_reference = np.array([group == self.reference for group in groups.tolist()])
         handles = _draw_rates(ax, table) + _draw_reference(
-            ax, table[is_reference[places]]
+            ax, table[is_reference[places]], self.favorable
         )
         n_lines = self._label_groups(ax, groups, is_reference, table)
         _draw_scale(ax, table)
-        _draw_legend(ax, handles, self.positive_class)
+        positive = self.positive_class
+        _draw_legend(ax, handles, None if positive is None else class_note(positive))
         if is_new:
             _fit_figure(ax, len(groups), table["rate"].nunique(), n_lines)
-        self.ax_, self.figure_ = ax, ax.figure
         return self
 
     def _label_groups(
@@ -331,13 +364,44 @@ def _long_table(
     )
 
 
-def _draw_reference(ax: Any, rows: pd.DataFrame) -> list[Any]:
-    """Draw the four-fifths line, if the reference's `rows` have a selection rate."""
-    selection = rows.loc[rows["rate"] == "selection_rate", "estimate"].dropna()
-    label = "4/5 of the reference's selection rate"
+def _ratios_by_stratum(
+    audit: Audit, method: AuditMethod, attribute: Any, rate: str, reference: Any
+) -> pd.DataFrame:
+    """Return the other groups' ratios to the reference, with the strata in order."""
+    if audit.by_stratum is None or f"{rate}_ratio_lower" not in audit.by_stratum:
+        raise ValueError(
+            "by_stratum=True needs the comparisons within strata, which this audit "
+            "lacks. Run it with given, as in given='month'."
+        )
+    cells = next(rows for name, _, rows in parts(audit.by_stratum) if name == attribute)
+    strata = cells.index.unique("stratum").tolist()
+    positions = np.arange(len(cells)).reshape(len(strata), -1)[method.in_order(strata)]
+    cells = cells.iloc[positions.ravel()].reset_index()
+    values = np.array([cells[f"{rate}_ratio{end}"] for end in _ENDS])
+    table = _long_table(cells["group"], [f"{rate}_ratio"], values, cells["count"])
+    table = table.assign(stratum=cells["stratum"])
+    has_ratio = table.groupby("group", sort=False)["estimate"].transform("count") > 0
+    if not (drawn := has_ratio & (table["group"] != reference)).any():
+        raise ValueError(
+            f"No stratum has a ratio of {rate} to the reference {reference!r}. Audit "
+            "with a reference whose rate is above 0."
+        )
+    return table[drawn].reset_index(drop=True)
+
+
+def _draw_reference(ax: Any, rows: pd.DataFrame, favorable: bool) -> list[Any]:
+    """Draw the four-fifths line, if the reference's `rows` have a rate for it."""
+    rows = rows[rows["rate"].isin(IMPACT_RATIO_RATES)].dropna(subset="estimate")
+    share, text = (FOUR_FIFTHS, "4/5") if favorable else (1 / FOUR_FIFTHS, "5/4")
     return [
-        ax.axvline(FOUR_FIFTHS * rate, color="0.3", ls="--", lw=1, label=label)
-        for rate in selection[:1]
+        ax.axvline(
+            share * row.estimate,
+            color="0.3",
+            ls="--",
+            lw=1,
+            label=f"{text} of the reference's {words(row.rate)}",
+        )
+        for row in rows[:1].itertuples()
     ]
 
 
@@ -370,10 +434,10 @@ def _draw_scale(ax: Any, table: pd.DataFrame) -> None:
     ax.set(xlabel="rate", xlim=(ends.min() - margin, ends.max() + margin))
 
 
-def _draw_legend(ax: Any, handles: list[Any], positive: Any) -> None:
+def _draw_legend(ax: Any, handles: list[Any], title: str | None) -> None:
     legend = ax.legend(
         handles=handles,
-        title=None if positive is None else class_note(positive),
+        title=title,
         loc="lower center",
         bbox_to_anchor=(0.5, 1),
         borderaxespad=1.5,

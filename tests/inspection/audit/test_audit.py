@@ -329,7 +329,7 @@ def test_several_classes(table):
         run(pos_label="y").by_group,
         check_names=False,
     )
-    assert "By race (positive class: z)" in result.to_html()
+    assert "By race, for the class “z”" in result.to_html()
 
 
 @pytest.mark.parametrize("reference", [None, 1])
@@ -423,9 +423,9 @@ def test_probabilities_against_least_squares(table):
 def test_certain_probabilities_give_the_plain_audit(table):
     dummies = pd.get_dummies(table.race)
     result = by_race(table, group_probabilities=dummies).by_group
-    assert_allclose(
-        result.loc["group (weighting)"].astype(float), result.loc["race"].astype(float)
-    )
+    # Fisher's test needs counts, which probabilities do not give.
+    same = result.drop(columns="p_value").astype(float)
+    assert_allclose(same.loc["group (weighting)"], same.loc["race"])
     assert_allclose(
         result.loc["group (regression)", "precision"], result.loc["race", "precision"]
     )

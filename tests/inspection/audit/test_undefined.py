@@ -60,7 +60,7 @@ def test_a_function_that_has_chosen_its_classes_keeps_them():
         (
             {"y_pred": np.maximum(SAID, np.arange(200) >= 100)},
             "negative_predictive_value",
-            "sex: m, because every row is selected",
+            "because every row is selected",
         ),
         ({"y_pred": TRUE * SAID}, "false_positive_rate_ratio", "group's rate is 0"),
         ({"metrics": {"own": lambda y, said: np.nan}}, "own", "it has no value"),

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime, time
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..._measurement import (
+from ...._measurement import (
     GapMeasurement,
     Measurement,
     Predictions,
     Simulator,
-    mean_interval,
 )
-from ...metrics import CRITERIA
+from ...._sensitive import Attributes
+from ....criteria import Difference, Overall, Ratio
+from ....metrics import CRITERIA
 
 # A sentence that names more than this is hard to read.
 _MAX_LISTED = 5
@@ -25,6 +27,10 @@ DEFAULT_GAPS = (
     "equalized_odds_difference",
     "predictive_parity_difference",
 )
+SCORING_GAPS = {
+    "scoring_rate_difference": Difference("scoring_rate"),
+    "scoring_rate_ratio": Ratio("scoring_rate"),
+}
 
 
 class SummaryRow(NamedTuple):
@@ -37,11 +43,18 @@ class SummaryRow(NamedTuple):
 
 
 def accuracy_row(rows: Predictions, tail: float) -> SummaryRow:
-    correct, weights = rows.truth == rows.predicted[0], rows.sample_weight
-    ends = mean_interval(correct, 1, tail, weights)
-    return SummaryRow(
-        "overall", "accuracy", np.average(correct, weights=weights), *ends
+    """Return the share of right decisions, of all classes together."""
+    correct = (rows.truth == rows.predicted[0]).astype(np.intp)
+    rows = replace(
+        rows,
+        truth=correct,
+        predicted=correct[None],
+        classes=np.arange(2),
+        positives=[1],
     )
+    measured = Overall("selection_rate").measure(rows, Attributes(None, None, n_rows=0))
+    ends = measured.interval(tail, Simulator(0))
+    return SummaryRow("overall", "accuracy", measured.value, *ends)
 
 
 def measured_row(
@@ -69,7 +82,8 @@ def gap_rows(
         option: getattr(counted.criterion, option)
         for option in ("by", "reference", "given", "min_share")
     }
-    gaps: dict[str, Any] = {name: replace(CRITERIA[name], **options) for name in names}
+    known: dict[str, Any] = CRITERIA | SCORING_GAPS
+    gaps = {name: replace(known[name], **options) for name in names}
     return [
         measured_row(attribute, name, counted.under(gap), tail, streams)
         for name, gap in gaps.items()
@@ -78,6 +92,13 @@ def gap_rows(
 
 def as_frame(rows: list[SummaryRow]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(SummaryRow._fields))
+
+
+def as_text(label: Any) -> str:
+    """Return a group or a stratum as people write it: a date with no midnight."""
+    if isinstance(label, datetime) and label.time() == time():
+        return label.date().isoformat()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def joined(names: Iterable[Any]) -> Any:

@@ -1,14 +1,15 @@
 """Say why a figure in an audit's tables is NaN."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
 
-from ..._measurement import RATES, TINY_GROUP
-from ..._utils import warn
-from ...exceptions import UndefinedRateWarning
+from ...._measurement import RATES, SCORING_RATE, TINY_GROUP
+from ...._utils import warn
+from ....exceptions import UndefinedRateWarning
+from ._samples import TEST_COLUMNS
 from ._summary import listing
 
 _NO_DENOMINATOR = {
@@ -25,9 +26,10 @@ _NO_DENOMINATOR = {
 }
 _ZERO = "the reference group's rate is 0"
 _NO_REFERENCE = "the reference group has no such rate"
-_NO_STRATUM = "no value of given has such a rate for every group"
+_NO_STRATUM = "no stratum has such a rate for every group"
+_NOT_TOGETHER = "no stratum has both that group and the reference group"
 # The gaps in the summary warn of these themselves.
-_TOLD_BY_GAPS = {_NO_REFERENCE, _NO_STRATUM} | {
+_TOLD_BY_GAPS = {_NO_REFERENCE, _NO_STRATUM, _NOT_TOGETHER} | {
     _NO_DENOMINATOR[name]
     for name in ("true_positive_rate", "false_positive_rate", "precision", "auc")
 }
@@ -36,10 +38,16 @@ _TIED_AT_THE_TOP = (
 )
 
 
-def undefined_figures(table: pd.DataFrame, untold: bool = False) -> list[str]:
-    """Return a sentence for each reason why figures of compared groups are NaN.
+def undefined_figures(
+    table: pd.DataFrame,
+    untold: bool = False,
+    spell: Callable[[str], str] = str,
+    name_group: Callable[[Any, Any], str] = "{}: {}".format,
+) -> list[str]:
+    """Return a clause for each reason why figures of compared groups are NaN.
 
-    With `untold`, those that another warning accounts for are left out.
+    With `untold`, those that another warning accounts for are left out. `spell` turns a
+    column's name into what the clause calls it, and `name_group` an attribute's group.
     """
     columns: dict[str, dict[str, None]] = defaultdict(dict)
     groups: dict[str, dict[str, None]] = defaultdict(dict)
@@ -50,19 +58,19 @@ def undefined_figures(table: pd.DataFrame, untold: bool = False) -> list[str]:
             reason in _TOLD_BY_GAPS or (reason == _ZERO and key[0] in tiny_reference)
         ):
             continue
-        columns[reason][name] = groups[reason][f"{key[0]}: {key[1]}"] = None
+        columns[reason][spell(name)] = groups[reason][name_group(*key[:2])] = None
     return [
         f"{listing(columns[reason])} can't be computed for "
-        f"{listing(groups[reason])}, because {reason}."
+        f"{listing(groups[reason])}, because {reason}"
         for reason in columns
     ]
 
 
 def warn_of_undefined(by_group: pd.DataFrame) -> None:
     """Warn of the NaN that neither a tiny group nor a gap in the summary warns of."""
-    if sentences := undefined_figures(by_group, untold=True):
+    if clauses := undefined_figures(by_group, untold=True):
         warn(
-            f"In by_group, {' '.join(sentences)} Those figures are NaN; go by the "
+            f"In by_group, {'; '.join(clauses)}. Those figures are NaN; go by the "
             "others, such as the rates and their differences.",
             UndefinedRateWarning,
         )
@@ -70,8 +78,10 @@ def warn_of_undefined(by_group: pd.DataFrame) -> None:
 
 def _reasons(table: pd.DataFrame) -> Iterator[tuple[str, Any, str]]:
     """Yield the column, row and reason of each NaN that follows from no other."""
-    compared = table[table["compared"]]
-    missing = compared.isna()
+    missing = table.isna()
+    if not missing.to_numpy().any():
+        return
+    compared, missing = table[table["compared"]], missing[table["compared"]]
     for name in missing.columns[missing.any()]:
         rate, _, kind = name.rpartition("_")
         if kind in ("lower", "upper") and rate in table:
@@ -97,4 +107,8 @@ def _reasons(table: pd.DataFrame) -> Iterator[tuple[str, Any, str]]:
 def _own_reason(name: str, row: pd.Series) -> str:
     if name in RATES and any(row.get(count, 1) for count in RATES[name].denominator):
         return _NO_STRATUM
+    if name == SCORING_RATE.name:
+        return _NO_STRATUM
+    if name in TEST_COLUMNS:
+        return _NOT_TOGETHER if "homogeneity_p_value" in row else _NO_REFERENCE
     return _NO_DENOMINATOR.get(name, "it has no value on those rows")

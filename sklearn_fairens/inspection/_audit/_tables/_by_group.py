@@ -1,15 +1,15 @@
 """An audit's counts, rates and comparisons, for each group and each stratum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..._measurement import GapMeasurement, Groups, Predictions, Rate
-from ..._utils import Array, divide, rounded
-from ...criteria import Difference
+from ...._measurement import GapMeasurement, Predictions, Rate, groups_apart
+from ...._utils import Array, divide, rounded
+from ....criteria import Difference
 from ._summary import joined
 
 UNKNOWN = "(unknown)"
@@ -20,85 +20,55 @@ Columns = dict[str, Any]
 Part = tuple[list[tuple], Columns]
 
 
-def group_columns(
-    measured: GapMeasurement, rates: Sequence[Rate], tail: float
-) -> Columns:
-    """Return each group's counts, its rates, and how they compare."""
-    groups = measured.groups
-    references = find_references(measured)
-    is_reference = references == np.arange(len(groups.levels))
-    return (
-        _counts(measured, rates)
-        | rate_columns(measured, rates, tail)
-        | comparison_columns(measured, rates, tail)
-        | {"compared": groups.kept, "reference": is_reference}
-    )
-
-
 def as_one_group(rows: Predictions) -> GapMeasurement:
     """Count rows that are compared with no others."""
-    groups = _apart(np.zeros(len(rows.truth), dtype=np.intp), 1)
+    groups = groups_apart(np.zeros(len(rows.truth), dtype=np.intp), 1)
     return GapMeasurement(Difference("selection_rate"), rows, groups)
 
 
-def unknown_columns(
-    measured: GapMeasurement, rates: Sequence[Rate], tail: float
-) -> Columns:
-    """Return the counts and rates of the rows from `as_one_group`."""
-    return (
-        _counts(measured, rates)
-        | rate_columns(measured, rates, tail)
-        | {"compared": False, "reference": False}
-    )
-
-
-def stratum_columns(
-    measured: GapMeasurement, rates: Sequence[Rate], tail: float
-) -> Columns:
-    """Return counts and rates for each cell, compared within its stratum."""
-    groups, size = measured.groups, len(measured.groups.levels)
-    cells = measured.under(
-        Difference(list(rates)), _apart(groups.codes, groups.n_cells)
-    )
-    columns = _counts(measured, rates, by_cell=True) | rate_columns(cells, rates, tail)
-    centers = find_references(measured) + np.arange(groups.n_cells) // size * size
-    for rate in rates:
-        own = columns[rate.name]
-        center = np.take_along_axis(own, centers, axis=-1)
-        center = np.where(np.tile(groups.kept, groups.n_strata), center, np.nan)
-        columns[f"{rate.name}_difference"] = own - center
-        columns[f"{rate.name}_ratio"] = divide(own, center)
-    return columns
-
-
-def find_references(measured: GapMeasurement) -> Array:
-    """Return the named reference, or else the most selected group, as (class, 1)."""
-    selected = measured.under(Difference("selection_rate")).rates(measured.outcomes)[0]
-    if measured.groups.reference is not None:
-        return np.full((len(selected), 1), measured.groups.reference)
-    return rounded(np.nan_to_num(selected, nan=-1)).argmax(axis=-1, keepdims=True)
+def find_references(measured: GapMeasurement, favorable: bool = True) -> Array:
+    """Return the named reference, or else the most favored group, as (class, 1)."""
+    groups, selection = measured.groups, measured.under(Difference("selection_rate"))
+    rates = selection.rates(measured.outcomes)[0]
+    if groups.reference is not None:
+        return np.full((len(rates), 1), groups.reference)
+    if np.isnan(rates).all():
+        # No stratum has every group, so there is no average to go by.
+        sums = groups.by_stratum(np.array(selection.sums(measured.outcomes))[:, 0])
+        hits, trials = sums.sum(axis=-2)
+        rates = divide(hits, trials * groups.kept)
+    favor = np.nan_to_num(rates if favorable else 1 - rates, nan=-1)
+    return rounded(favor).argmax(axis=-1, keepdims=True)
 
 
 def rate_columns(
-    measured: GapMeasurement, rates: Sequence[Rate], tail: float
+    measured: GapMeasurement, rates: Sequence[Rate], tail: float, by_cell: bool = False
 ) -> Columns:
-    groups = measured.groups
-    if groups.strata is None:
+    """Return each group's own rates, or each cell's."""
+    measured = measured.under(Difference(list(rates)))
+    if by_cell or measured.groups.strata is None:
         # A group that is too small to compare still has rates of its own.
-        groups = replace(groups, kept=np.ones_like(groups.kept))
-    values = measured.under(Difference(list(rates)), groups).group_rates(tail)
-    return _with_ends([rate.name for rate in rates], values)
+        measured = measured.cell_by_cell()
+    return _with_ends([rate.name for rate in rates], measured.group_rates(tail))
 
 
 def comparison_columns(
-    measured: GapMeasurement, rates: Sequence[Rate], tail: float
+    measured: GapMeasurement,
+    rates: Sequence[Rate],
+    references: Array,
+    tail: float,
+    by_cell: bool = False,
 ) -> Columns:
-    if measured.groups.reference is None:
+    """Compare each group with the reference, or each cell with that of its stratum."""
+    groups, gap = measured.groups, Difference(list(rates))
+    if groups.reference is None:
         # The data chose the reference, so an interval must hold for any choice.
-        tail /= measured.groups.kept.sum() - 1
-    both = measured.under(Difference(list(rates))).comparisons(
-        find_references(measured), tail
-    )
+        tail /= groups.kept.sum() - 1
+    if by_cell:
+        kept, size = np.tile(groups.kept, groups.n_strata), len(groups.levels)
+        references = references + np.arange(groups.n_cells) // size * size
+        groups = replace(groups_apart(groups.codes, groups.n_cells), kept=kept)
+    both = measured.under(gap, groups).comparisons(references, tail)
     columns: Columns = {}
     for kind, values in zip(("difference", "ratio"), both, strict=True):
         columns |= _with_ends([f"{rate.name}_{kind}" for rate in rates], values)
@@ -116,10 +86,6 @@ def _with_ends(names: list[str], values: Array) -> Columns:
     }
 
 
-def _apart(codes: Array, size: int) -> Groups:
-    return Groups(None, codes, np.arange(size), np.ones(size, dtype=bool))
-
-
 def row_counts(measured: GapMeasurement) -> Array:
     """Return the outcomes (class, cell, 2, 2) in rows, whatever their weights."""
     if measured.rows.sample_weight is not None:
@@ -128,9 +94,11 @@ def row_counts(measured: GapMeasurement) -> Array:
     return measured.outcomes.round().astype(np.int64) if exact else measured.outcomes
 
 
-def _counts(
-    measured: GapMeasurement, rates: Sequence[Rate], by_cell: bool = False
+def count_columns(
+    measured: GapMeasurement, has_labels: bool, by_cell: bool = False
 ) -> Columns:
+    """Return the numbers of people, whatever their weights, and their share."""
+
     def add_up(outcomes: Array) -> Array:
         last = np.moveaxis(outcomes, (2, 3), (0, 1))
         return last if by_cell else measured.groups.by_stratum(last).sum(axis=-2)
@@ -142,8 +110,8 @@ def _counts(
     if measured.rows.sample_weight is not None:
         squares = add_up(measured.squared_outcomes).sum(axis=(0, 1))
         columns["effective_count"] = divide(weight**2, squares)
-    columns["selected"] = tp + fp
-    if any(rate.reads_labels for rate in rates):
+    columns["above_median" if measured.rows.are_scores else "selected"] = tp + fp
+    if has_labels:
         columns |= {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
     return columns
 
@@ -159,19 +127,17 @@ def stack(parts: list[Part], names: list[str], rows: Predictions) -> pd.DataFram
     keys = [key for some, _ in parts for key in some]
     if len(classes) > 1:
         keys, names = [(*k, c) for k in keys for c in classes], [*names, "class"]
-    values = {
-        name: np.concatenate(
-            [
-                np.broadcast_to(
-                    columns.get(name, np.nan), (len(classes), len(some))
-                ).T.ravel()
-                for some, columns in parts
-            ]
+
+    def column(name: str) -> Array:
+        absent = False if name == "scoring_reference" else np.nan
+        pieces = (
+            np.full((len(classes), len(k)), c.get(name, absent)) for k, c in parts
         )
-        for name in dict.fromkeys(name for _, columns in parts for name in columns)
-    }
-    weights = rows.sample_weight
-    values["share"] /= len(rows.truth) if weights is None else weights.sum()
+        return np.hstack(list(pieces)).T.ravel()
+
+    names_in_order = dict.fromkeys(name for _, columns in parts for name in columns)
+    values = {name: column(name) for name in names_in_order}
+    values["share"] /= rows.weights.sum()
     levels, codes = zip(*map(_encode, zip(*keys, strict=True)), strict=True)
     return pd.DataFrame(values, pd.MultiIndex(levels, codes, names=names))
 
@@ -182,3 +148,14 @@ def _encode(labels: Sequence[Any]) -> tuple[pd.Index, list[int]]:
     spelling = {v: v for v in labels} | {v: v for v in labels if type(v) is not bool}
     position = {label: code for code, label in enumerate(spelling)}
     return pd.Index(list(spelling.values()), object), [position[v] for v in labels]
+
+
+def parts(table: pd.DataFrame) -> Iterator[tuple[Any, Any, pd.DataFrame]]:
+    """Yield each attribute and class, or None for the only one, with its rows."""
+    for attribute, rows in table.groupby(level="attribute", sort=False):
+        rows = rows.droplevel("attribute")
+        if "class" not in rows.index.names:
+            yield attribute, None, rows
+            continue
+        for label, of_class in rows.groupby(level="class", sort=False):
+            yield attribute, label, of_class.droplevel("class")

@@ -1,0 +1,21 @@
+"""From an audit's tables to its findings, in sentences that need no Python.
+
+`Findings` weighs the evidence once, and gives the `sentences` and the strata that stand
+out. `AuditMethod` is what an audit keeps of its settings and samples for that.
+"""
+
+from ._findings import Findings
+from ._limits import limit_in_words
+from ._method import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod
+from ._words import (
+    amount,
+    decimal,
+    people,
+    percent,
+    plural,
+    quoted,
+    rate_in_words,
+    ratio,
+    whole,
+    words,
+)

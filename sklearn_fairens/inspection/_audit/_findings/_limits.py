@@ -1,0 +1,121 @@
+"""Findings about limits, each of which is put in words."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...._measurement import Gap, GroupCriterion, Limit, as_names
+from ....criteria import Overall
+from .._tables import LimitStrata, joined, listing
+from ._method import AuditMethod
+from ._words import decimal, interval, plural, quoted, strata_in_words, words
+
+_VERDICTS = {
+    "met": "The data show that this limit is met",
+    "broken": "The data show that this limit is broken",
+    "cannot tell": "The data cannot tell whether this limit is met",
+}
+
+
+def limit_in_words(limit: Limit) -> str:
+    criterion = limit.criterion
+    rates = listing([words(rate.name) for rate in criterion.rates])
+    if isinstance(criterion, Gap):
+        text = f"the {'ratio of' if criterion.is_ratio else 'difference in'} {rates}"
+    elif isinstance(criterion, Overall):
+        text = f"the overall {rates}"
+    else:
+        kind = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", type(criterion).__name__).lower()
+        text = f"the {kind} of {rates}"
+    if isinstance(criterion, GroupCriterion):
+        names, strata = criterion.attribute_names, criterion.stratum_names
+        clauses = []
+        text += f" by {joined(names)}" if names else " between groups"
+        if criterion.reference is not None:
+            clauses.append(f"against {quoted(joined(as_names(criterion.reference)))}")
+        if criterion.min_share:
+            clauses.append(f"among groups of {criterion.min_share * 100:g}% or more")
+        if criterion.given is not None:
+            clauses.append(f"averaged over {plural(joined(strata))}")
+        elif strata:
+            clauses.append(f"in each {joined(strata)}")
+        text += "".join(f", {clause}" for clause in clauses) + "," * bool(clauses)
+    return f"{text} must be at {'least' if limit.at_least else 'most'} {limit.bound:g}"
+
+
+def verdicts(table: pd.DataFrame, method: AuditMethod) -> Iterator[str]:
+    for limit, row, strata in zip_longest(
+        method.limits, table.itertuples(), method.limit_strata
+    ):
+        value = decimal(row.estimate)
+        if pd.notna(second := getattr(row, "regression_estimate", np.nan)):
+            value += f" by weighting and {decimal(second)} by regression"
+        of = " for the worst comparison" if limit.criterion.compares_groups else ""
+        yield " ".join(
+            [
+                f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}.",
+                f"It is {value} {interval(row.lower, row.upper, method, of)}.",
+                *(_in_strata(limit.criterion, strata, method) if strata else ()),
+                *_ignored(limit.criterion, method),
+            ]
+        )
+
+
+def _in_strata(
+    criterion: Any, strata: LimitStrata, method: AuditMethod
+) -> Iterator[str]:
+    name = joined(criterion.stratum_names)
+
+    def named(some: list[Any]) -> str:
+        if name != method.given or method.sequence is None:
+            return strata_in_words(name, some)
+        wanted = set(some)
+        places = [i for i, stratum in enumerate(method.sequence) if stratum in wanted]
+        is_run = np.ptp(places) < len(places)
+        return strata_in_words(name, [method.sequence[i] for i in places], is_run)
+
+    if criterion.given is not None:
+        if strata.lacking:
+            yield (
+                f"The limit leaves out {named(strata.lacking)}, where a group has no "
+                "such rate."
+            )
+        if strata.broken:
+            yield (
+                f"It is an average, and the data show that {named(strata.broken)} "
+                f"taken alone would break the limit."
+            )
+        return
+    luck = strata.broken and strata.worst not in strata.broken
+    yield (
+        f"That is in {named([strata.worst])}, the worst"
+        f"{', though chance could explain its figure' if luck else ''}."
+    )
+    if strata.broken:
+        yield f"The data show that it is broken in {named(strata.broken)}."
+    if strata.lacking:
+        yield (
+            f"The groups cannot be compared in {named(strata.lacking)}, as one has no "
+            "such rate or all are 0, so the limit cannot be shown to be met there."
+        )
+
+
+def _ignored(criterion: Any, method: AuditMethod) -> Iterator[str]:
+    """Say which of the audit's settings a limit does not share."""
+    if not isinstance(criterion, GroupCriterion):
+        return
+    names, ways = criterion.attribute_names, []
+    own = [joined(names), f"{joined(names)} (weighting)"] if names else None
+    has_reference = any(own is None or name in own for name in method.named_reference)
+    if has_reference and criterion.reference is None:
+        ways.append("compares every two groups, and not each with the reference")
+    if method.given and not criterion.stratum_names:
+        ways.append(f"takes all {plural(method.given)} together")
+    if method.min_share and not criterion.min_share:
+        ways.append(f"includes the groups of under {method.min_share * 100:g}%")
+    if ways:
+        yield f"Unlike the tables of groups, this limit {'; it '.join(ways)}."
