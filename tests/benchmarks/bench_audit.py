@@ -1,20 +1,22 @@
-"""The audit and the report: speed, memory and coverage."""
+"""The audit and the report: speed, memory, coverage and false findings."""
 
 import statistics
 import sys
 import time
 import warnings
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.ensemble import RandomForestClassifier
 from threadpoolctl import threadpool_limits
 
 from sklearn_fairens.inspection import audit, fairness_report
 
 from .. import real_data
-from ..inspection.audit import surveys
+from ..inspection.audit import monitoring, surveys
 from .measure import peak_bytes, show
 
 
@@ -38,7 +40,7 @@ def speed(n_rows=1_000_000):
             "decisions": partial(audit, None, decided, sensitive_features=table),
             "with labels": partial(audit, y, decided, sensitive_features=table),
         }
-        runs = [[cpu_seconds(job) for job in jobs.values()] for _ in range(5)]
+        runs = [[cpu_seconds(job) for job in jobs.values()] for _ in range(21)]
         seconds = dict(
             zip(jobs, map(statistics.median, zip(*runs, strict=True)), strict=True)
         )
@@ -121,6 +123,27 @@ def coverage(n_runs=500):
     show(f"Coverage at 95%, {n_runs} samples of {surveys.N_ROWS} rows", rows)
 
 
+def _false_findings(design, n_groups, n_strata, n_runs):
+    warnings.simplefilter("ignore", UserWarning)
+    share = monitoring.false_findings(design, n_groups, n_strata, n_runs)
+    return {"design": design, "groups": n_groups, "strata": n_strata, "share": share}
+
+
+def findings(n_runs=400):
+    cases = product(monitoring.DESIGNS, [2, 5, 30], [1, 4, 24], [n_runs])
+    rows = Parallel(2)(delayed(_false_findings)(*case) for case in cases)
+    table = pd.DataFrame(rows).pivot(index="design", columns=["groups", "strata"])
+    print(f"\nFair audits with a gap or a change, of {n_runs}\n{table.to_string()}")
+
+
+def months(n_runs=1000):
+    rows = [
+        {"men's rate": rate, **monitoring.two_bad_months(rate, n_runs)}
+        for rate in (0.1, 0.3, 0.6)
+    ]
+    show(f"Two bad months of twelve, {n_runs} runs", rows)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "report", "coverage"]:
+    for part in sys.argv[1:] or ["speed", "report", "coverage", "findings", "months"]:
         globals()[part]()
