@@ -25,11 +25,17 @@ cells = pd.MultiIndex.from_product(
     [counts, ["men", "women"], ["admitted", "rejected"]],
     names=["department", "sex", "decision"],
 )
-table = cells.repeat(np.ravel(list(counts.values()))).to_frame(index=False)
+table = pd.Series(np.ravel(list(counts.values())), cells, name="people").reset_index()
 
-options = {"sensitive_features": table.sex, "pos_label": "admitted", "reference": "men"}
-pooled = audit(None, table.decision, **options)
-within = audit(None, table.decision, given=table.department, **options)
+options = {
+    "data": table,
+    "counts": "people",
+    "sensitive_features": "sex",
+    "pos_label": "admitted",
+    "reference": "men",
+}
+pooled = audit(None, "decision", **options)
+within = audit(None, "decision", given="department", **options)
 
 figure, axes = plt.subplots(2, figsize=(7, 5), layout="constrained")
 for ax, result in zip(axes, [pooled, within], strict=True):
@@ -42,6 +48,11 @@ for ax, result in zip(axes, [pooled, within], strict=True):
 # departments that admitted few:
 
 print(within.by_stratum[["count", "selected", "selection_rate"]].round(2).to_string())
+
+# %%
+# The gap is not the same everywhere. Department A stands out, in favor of women:
+
+display = GroupRatesDisplay.from_audit(within, by_stratum=True)
 
 # %%
 # ``given`` removes the part of a gap that runs through the department. Whether that

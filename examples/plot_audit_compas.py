@@ -17,12 +17,16 @@ cells = pd.MultiIndex.from_product(
     [["African-American", "Caucasian"], [0, 1], [0, 1]],
     names=["race", "reoffended", "high_risk"],
 )
-table = cells.repeat([990, 805, 532, 1369, 1139, 349, 461, 505]).to_frame(index=False)
+people = [990, 805, 532, 1369, 1139, 349, 461, 505]
+table = pd.Series(people, cells, name="people").reset_index()
 
 result = audit(
-    table.reoffended,
-    table.high_risk,
-    sensitive_features=table.race,
+    "reoffended",
+    "high_risk",
+    data=table,
+    counts="people",
+    sensitive_features="race",
+    favorable=False,  # To be called high risk is a harm.
     reference="Caucasian",
     limits=[Difference("false_positive_rate") <= 0.1, Difference("precision") <= 0.1],
 )

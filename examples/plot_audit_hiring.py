@@ -2,14 +2,50 @@
 A hiring audit in the form of Local Law 144
 ===========================================
 
-New York City's Local Law 144 asks for the selection rates and impact ratios of an
-automated hiring tool, by sex, by race or ethnicity, and by both. It asks how many
-applicants have an unknown category, and lets a category under 2% be left out of the
-ratios. This example makes such tables for simulated applicants. It is not legal advice,
-and running it does not amount to compliance, which needs an independent auditor.
+New York City's Local Law 144 asks for a yearly audit of an automated hiring tool, and
+for a published summary. This example makes such a page for simulated applicants.
+
+**It is not legal advice.** Running it does not amount to compliance, which needs an
+independent auditor. Check the items against the city's current rules, which are
+sections 5-300 to 5-304 of title 6 of the Rules of the City of New York.
+
+.. list-table::
+   :header-rows: 1
+
+   * - The rules ask for
+     - On the page
+     - From
+   * - The date of the audit, and the date on which the tool came into use
+     - The head
+     - ``about``
+   * - The source of the data, with an explanation; for test data, why and how they were
+       made
+     - The head
+     - ``about``
+   * - The number of applicants, the selection rate and the impact ratio of each
+       category: by sex, by race or ethnicity, and by both
+     - "Selection rates and impact ratios", in each of three sections
+     - ``y_pred``, ``sensitive_features``
+   * - For a tool that gives scores: the median score
+     - The first finding
+     - ``y_score``
+   * - For such a tool: each category's scoring rate and its impact ratio
+     - "Scoring rates and impact ratios"
+     - ``y_score``
+   * - The number of people whose category is unknown
+     - "People counted"
+     - ``unknown``, and missing values
+   * - For a category under 2% that is left out of the ratios: its number and its rate
+     - Its row, marked "not compared", and "People left out"
+     - ``min_share``
+   * - The auditor's reason for leaving it out
+     - The head
+     - ``about``
 """
 
 import warnings
+from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
@@ -26,7 +62,7 @@ shares = {
     "Asian": 0.14,
     "Native American or Alaska Native": 0.009,
     "Two or More Races": 0.045,
-    None: 0.05,
+    "Declined": 0.05,
 }
 rng, n_rows = np.random.default_rng(0), 12_000
 table = pd.DataFrame(
@@ -35,46 +71,47 @@ table = pd.DataFrame(
         "race": rng.choice(list(shares), n_rows, p=list(shares.values())),
     }
 )
-score = rng.normal(60, 10, n_rows) - 3 * (table.race == "Black or African American")
+is_black = table.race == "Black or African American"
+table["score"] = rng.normal(60, 10, n_rows) - 3 * is_black
+table["decision"] = np.where(table.score > 63, "advance", "reject")
 
-# The audit warns of the rows that it does not compare. They are printed below.
+# The audit warns of the people whom it does not compare. The page counts them.
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", SensitiveAttributeWarning)
     warnings.simplefilter("ignore", SmallGroupWarning)
     result = audit(
         None,
-        np.where(score > 63, "advance", "reject"),
+        "decision",
+        y_score="score",
+        data=table,
+        sensitive_features=["sex", "race"],
         pos_label="advance",
-        sensitive_features=table,
-        y_score=score,
+        unknown="Declined",
         min_share=0.02,
-        limits=[Ratio("selection_rate", by=by, min_share=0.02) >= 0.8 for by in table],
+        limits=Ratio("selection_rate", by="race", min_share=0.02) >= 0.8,
     )
 
 # %%
 # With no ``reference``, each ratio is to the category that is selected most, which is
-# the law's impact ratio. For a tool that gives scores, the law counts those above the
-# median: the scoring rate.
-
-columns = {
-    "count": "applicants",
-    "selected": "selected",
-    "selection_rate": "rate",
-    "selection_rate_ratio": "impact ratio",
-    "scoring_rate": "scoring rate",
-    "scoring_rate_ratio": "its ratio",
-}
-for attribute in "sex", "race", "sex & race":
-    rows = result.by_group.loc[attribute, list(columns)].rename(columns=columns)
-    print(rows.round(2).to_string(), end="\n\n")
-
-# %%
-# The four-fifths line is a rule of thumb; the law itself sets no threshold.
+# the law's impact ratio. The four-fifths line is a rule of thumb: the law sets no
+# threshold, and asks for neither tests nor shortfall.
 
 display = GroupRatesDisplay.from_audit(result, "race")
-print(result.limits.round(2).to_string())
 
 # %%
-# The rows that are counted but not compared:
+# ``about`` fills in the head of the page. An empty value leaves a line to sign on.
 
-print(result.left_out.query("comparison in ['sex', 'race']").to_string(index=False))
+about = {
+    "Date of the audit": "2026-03-01",
+    "Tool": "A simulated screen of applications",
+    "In use since": "2025-01-15",
+    "Data source": "12,000 simulated applicants. There are no historical data.",
+    "Categories left out": "Those under 2%, whose rates are too uncertain.",
+    "Auditor": "",
+}
+result.to_html(Path(mkdtemp()) / "audit.html", title="Bias audit", about=about)
+
+# %%
+# This is the page below its head:
+
+result  # noqa: B018
