@@ -9,7 +9,7 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from .._measurement import Criterion, WeightedDifference
+from .._measurement import Criterion, Limit, WeightedDifference
 from .._members import is_regressor_instance
 from .._sensitive import Attributes, as_table, column_names, get_column
 from .._utils import (
@@ -105,6 +105,12 @@ def make_fairness_scorer(
     """
     if _SECOND_METRIC in metric_params:
         metric_params["metric"] = metric_params.pop(_SECOND_METRIC)
+    if isinstance(metric, Limit):
+        raise ValueError(
+            f"{metric!r} is a limit, and a scorer takes its criterion alone: "
+            f"{metric.criterion!r}. To choose a search's best candidate within a "
+            "bound, see model_selection.best_within_limits."
+        )
     name = metric if isinstance(metric, Criterion) else _known_name(metric)
     scorer = FairnessScorer(name, sensitive_columns, metric_params)
     allowed = set().union(*map(_options, scorer.functions)) - _GIVEN_BY_SCORER

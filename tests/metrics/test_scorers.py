@@ -175,6 +175,7 @@ def test_sensitive_features_are_routed(data):
     ("metric", "params", "message"),
     [
         ("demographic_parity", {}, "nearest names"),
+        (Difference("selection_rate") <= 0.1, {}, "takes its criterion alone"),
         ("discriminative_risk", {}, "Set sensitive_columns"),
         ("discriminative_risk", {"reduce": None}, "one number"),
         (PARITY, {"poslabel": 1}, r"no parameter \['poslabel'\]"),
