@@ -52,6 +52,9 @@ def as_column(values: Any) -> Any:
         values = pd.Series(values)
     if isinstance(values, pd.Series):
         is_arrow = isinstance(values.dtype, pd.ArrowDtype)
+        if is_arrow and values.dtype.kind == "f":
+            # pandas does not take an Arrow column's NaN for a missing value.
+            return values.astype(values.dtype.numpy_dtype)
         if (
             is_arrow
             and nw.from_native(values, series_only=True).dtype == nw.Categorical

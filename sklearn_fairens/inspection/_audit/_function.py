@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..._measurement import Limit, as_limits
+from ..._measurement import Limit, Predictions, as_limits
 from ..._utils import Interval, user_facing, validate_params
 from ._findings import AuditMethod
 from ._input import Arguments, AuditedRows, read_columns
@@ -166,6 +166,7 @@ def audit(
         estimated=[g.name for g in groupings if not g.measured.groups_are_known],
         own_columns=own.names,
         limits=limits,
+        positive_is_a_guess=labels is not None and _is_guessed(labels, pos_label),
         favorable=bool(favorable),
         has_decisions=has_decisions,
         min_share=min_share,
@@ -186,6 +187,13 @@ def audit(
         left_out=tables.left_out,
         _method=method,
     )
+
+
+def _is_guessed(labels: Predictions, pos_label: Any) -> bool:
+    """Tell whether only its place makes a class positive, as with the codes 1 and 2."""
+    positive = labels.positive_class
+    is_other_code = isinstance(positive, Real) and positive != 1
+    return labels.positive_is_a_guess or (pos_label is None and is_other_code)
 
 
 def _headed(table: pd.DataFrame, method: AuditMethod, *notes: str) -> pd.DataFrame:

@@ -131,4 +131,4 @@ def of_cells(cells, **options):
     ]
     table = pd.DataFrame(rows, columns=["month", "group", "said", "n"])
     given = "month" if table.month.notna().any() else None
-    return by_month(table, given=given, **options)
+    return by_month(table, **{"given": given} | options)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from sklearn_fairens.criteria import Difference, Ratio
@@ -56,7 +57,50 @@ def test_a_lucky_small_group_hides_no_gap(lucky):
     result = of_cells({"a": (100, 5000), "b": (200, 5000), "lucky": lucky})
     assert "“a”, the selection rate is 2.0%, against 4.0% for “b”" in gaps(result)[0]
     assert "about 100 more of these 5,000" in gaps(result)[0]
-    assert "In the tables, the reference is “lucky”." in gaps(result)[0]
+    ratio = 0.02 / np.divide(*lucky)
+    assert f"is “lucky”, and the impact ratio is {ratio:.3f}." in gaps(result)[0]
+
+
+def test_a_group_surely_best_but_small_hides_no_gap_between_large_ones():
+    cells = {"small": (21, 35), "b": (7400, 20_000), "w": (20_000, 50_000)}
+    result = of_cells(cells | dict.fromkeys("cdefg", (20, 50)))
+    (found,) = gaps(result)
+    assert "“b”, the selection rate is 37.0%, against 40.0% for “w”" in found
+    assert "cannot tell" not in repr(result)
+
+
+@pytest.mark.parametrize("sizes", [(1000, 5000), (5000, 1000)])
+def test_a_gap_from_a_small_group_is_followed_by_that_from_a_large_one(sizes):
+    b, w = sizes
+    found = gaps(
+        of_cells({"a": (22, 31), "b": (b * 3 // 10, b), "w": (w * 4 // 10, w)})
+    )
+    (of_b,) = (text for text in found if text.startswith("For group “b”"))
+    assert "30.0%, against 71.0% for “a”" in of_b
+    assert "30.0%, against 40.0% for “w”: an impact ratio of 0.750" in of_b
+
+
+def test_a_reference_that_fares_worse_is_said_to_be_under_four_fifths():
+    (found,) = gaps(of_cells({"f": (88, 400), "m": (400, 1000)}, reference="f"))
+    assert "ratio of 1.818" in found and "puts “f” under four fifths" in found
+
+
+@pytest.mark.parametrize(
+    ("labels", "pos_label", "is_guess"),
+    [
+        (["hired", "rejected"], None, True),
+        ([1, 2], None, True),
+        ([1, 2], 2, False),
+        (["no", "yes"], None, False),
+        ([-1, 1], None, False),
+        ([False, True], None, False),
+        ([0, 1, 2], None, False),
+    ],
+)
+def test_a_guessed_positive_class_is_called_that(labels, pos_label, is_guess):
+    groups = np.repeat(["a", "b"], 20 * len(labels))
+    result = audit(None, labels * 40, sensitive_features=groups, pos_label=pos_label)
+    assert ("only because it sorts last" in result.findings[0]) == is_guess
 
 
 def test_no_shortfall_rests_on_a_handful_of_people():
@@ -87,6 +131,25 @@ def test_rounding_keeps_a_ratio_on_its_side_of_four_fifths():
     under, on = gaps(of_cells(cells))
     assert "ratio of 0.7998" in under and "under four fifths" in under
     assert "ratio of 0.800" in on and "under four fifths" not in on
+
+
+@pytest.mark.parametrize(
+    ("selected", "limit", "shown"),
+    [
+        (39_980, Ratio("selection_rate") >= 0.8, "0.7996"),
+        (44_999, Ratio("selection_rate") >= 0.9, "0.89998"),
+        (48_750, Difference("selection_rate") <= 0.0125, "0.0125"),
+        (47_996, Difference("selection_rate") <= 0.02, "0.02004"),
+    ],
+)
+def test_rounding_keeps_an_estimate_on_its_side_of_the_limit(selected, limit, shown):
+    result = of_cells({"a": (selected, 100_000), "b": (50_000, 100_000)}, limits=limit)
+    assert f"It is {shown} (" in repr(result) and f">{shown} <" in result.to_html()
+
+
+def test_nearly_everybody_is_not_rounded_to_everybody():
+    (found,) = gaps(of_cells({"a": (99_940, 100_000), "b": (99_990, 100_000)}))
+    assert "99.94%, against 99.99%" in found
 
 
 def test_an_intersection_that_repeats_its_parts_gets_no_paragraph():
@@ -137,6 +200,24 @@ def test_a_limit_says_which_of_the_audits_settings_it_ignores():
         assert words in plain
     assert "Unlike" not in alike
     assert "against “a”, among groups of 2% or more, averaged over months" in alike
+
+
+def test_a_limit_says_whom_it_leaves_out():
+    cells = {(m, g): (600, 2000) for m in (1, 2, None) for g in "fm"}
+    limit = Ratio("selection_rate", by="group", each="month") >= 0.8
+    result = of_cells(
+        cells | {(None, "f"): (100, 2000)}, given=None, limits=[limit] * 2
+    )
+    for text in result.findings[2:4]:
+        assert text.startswith("The data show that this limit is met")
+        assert text.endswith("out: 4,000 because the group or month is unknown.")
+
+
+def test_nan_in_an_arrow_column_is_an_unknown_group():
+    groups = pa.array([0.0, 1.0, np.nan, None] * 50)
+    column = pd.Series(pd.arrays.ArrowExtensionArray(groups), name="group")
+    rows = audit(None, [0] * 100 + [1] * 100, sensitive_features=column).by_group
+    assert rows.loc["group", "count"].to_dict() == {0: 50, 1: 50, "(unknown)": 100}
 
 
 def test_weights_too_large_to_square_are_refused():

@@ -50,8 +50,8 @@ def test_an_average_is_called_that(year):
 @pytest.mark.parametrize(
     ("months", "where", "when"),
     [
-        ([7], "month 7,", "began in month 7, and ended after month 7"),
-        ([4, 5, 6, 7], "months 4 to 7,", "began in month 4, and ended after month 7"),
+        ([7], "month 7,", "began in month 7, and was over in month 8"),
+        ([4, 5, 6, 7], "months 4 to 7,", "began in month 4, and was over in month 8"),
         ([1, 2], "months 1 and 2,", "from the start of the data"),
         (range(4, 13), "months 4 to 12,", "began in month 4, and lasts to the end"),
         ([2, 9], "months 2 and 9,", "first stands out in month 2, and last in month 9"),
@@ -60,6 +60,82 @@ def test_an_average_is_called_that(year):
 def test_when_a_change_began(months, where, when):
     found = change(by_month(bad_months(months, 0.3, np.random.default_rng(1)), "sex"))
     assert f"It stands out in {where}" in found and when in found
+
+
+FAIR, HALF, THIN, ABSENT = (600, 2000), (300, 2000), (1, 3), (0, 0)
+
+
+def of_women(cells, men=FAIR):
+    """Audit months 1, 2, ... from the women's (selected, size), and alike men."""
+    men = men if isinstance(men, list) else [men] * len(cells)
+    return of_cells(
+        {
+            (month, sex): cell
+            for month, both in enumerate(zip(cells, men, strict=True), 1)
+            for sex, cell in zip("fm", both, strict=True)
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("women", "when"),
+    [
+        (
+            [FAIR] * 4 + [HALF] * 2 + [unclear] * 3,
+            "began in month 5, and lasts at least until month 6. The data cannot tell "
+            "whether it ended.",
+        )
+        for unclear in (ABSENT, THIN)
+    ]
+    + [
+        (
+            [ABSENT] * 2 + [HALF] * 2 + [FAIR] * 5,
+            "already held in month 3, and was over in month 5. The data cannot tell "
+            "when it began.",
+        ),
+        (
+            [FAIR] * 3 + [THIN, ABSENT] + [HALF] * 2 + [ABSENT] + [FAIR] * 3,
+            "began after month 3 and by month 6, and was over by month 9.",
+        ),
+    ],
+)
+def test_a_change_is_dated_no_closer_than_the_data_allow(women, when):
+    assert when in change(of_women(women))
+
+
+def test_months_in_which_nobody_is_selected_end_no_gap():
+    closed = [(0, 2000)] * 6
+    found = change(of_women([FAIR] * 4 + [HALF] * 2 + closed, [FAIR] * 6 + closed))
+    assert "cannot tell whether it ended" in found
+
+
+def test_a_gap_that_widens_twice_began_with_the_first_step():
+    found = change(of_women([FAIR] * 4 + [(400, 2000)] * 5 + [(150, 2000)] * 3))
+    assert "in months 5 to 9, where the selection rate averages 20.0%" in found
+    assert "in months 10, 11 and 12, where the selection rate averages 7.5%" in found
+    assert "began in month 5, and lasts to the end" in found
+
+
+def test_where_a_fair_stratum_stands_out_the_unfair_ones_are_named():
+    cells = {(s, "f"): FAIR if s == "a" else HALF for s in "abcd"}
+    found = change(of_cells(cells | {(s, "m"): FAIR for s in "abcd"}))
+    assert "In months b, c and d, it averages 15.0%, against 30.0%" in found
+
+
+def test_rates_that_move_together_are_told_from_a_change_of_ratio(year):
+    men = [(2000, 10_000)] * 9 + [(9000, 10_000)] * 3
+    women = [(selected * 7 // 10, size) for selected, size in men]
+    assert "the rates themselves that differ" in change(of_women(women, men))
+    assert "the rates themselves" not in change(by_month(year, "sex"))
+
+
+def test_one_person_in_a_stratum_hides_no_breach_of_four_fifths():
+    first = of_women([(1, 1)] + [(180, 1000)] * 4, (300, 1000)).findings[1]
+    assert "ratio of 0.904" in first and "leans on a few people in month 1," in first
+    assert "18.0%, against 30.0%: an impact ratio of 0.600, which is under" in first
+    # A stratum that is small for everyone carries little of the average.
+    alike = of_women([(1, 1)] + [(180, 1000)] * 4, [(1, 3)] + [(300, 1000)] * 4)
+    assert "leans" not in repr(alike)
 
 
 MONTHS = pd.date_range("2025-07-01", periods=12, freq="MS")

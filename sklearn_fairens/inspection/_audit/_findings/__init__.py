@@ -9,6 +9,7 @@ from ._limits import limit_in_words
 from ._method import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod
 from ._words import (
     amount,
+    beside,
     decimal,
     people,
     percent,

@@ -1,84 +1,95 @@
 """Findings about a gap that differs between strata: where, and since when."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from ...._utils import Array, excess_over
+from ...._utils import Array
+from ._comparisons import group_name, named_strata, rates_in
 from ._evidence import Change, Comparison
-from ._gaps import group_name
-from ._method import FOUR_FIFTHS, AuditMethod
-from ._words import (
-    percent,
-    plural,
-    quoted,
-    rate_in_words,
-    ratio_in_words,
-    strata_in_words,
-)
+from ._method import AuditMethod
+from ._words import plural, quoted, rate_in_words, strata_in_words
+
+# If two rates move so many times as much as their ratio, they move together.
+_TOGETHER = 10
 
 
 def change_in_words(change: Change, method: AuditMethod) -> str:
     test, sides = change.comparison, change.sides
-    sample, strata = test.sample, plural(method.given)
+    sample = test.sample
     sentences = [
         f"For {sample.attribute} {group_name(test)}, the gap from "
-        f"{quoted(sample.groups[test.other])} differs between {strata} by more than "
-        "chance explains."
+        f"{quoted(sample.groups[test.other])} differs between {plural(method.given)} "
+        "by more than chance explains."
     ]
     if not sides.any():
         return f"{sentences[0]} No single {method.given} stands out."
     rate, worse = rate_in_words(sample.rate, method), -sample.favor(method.favorable)
-    for marked in (sides == worse, sides == -worse):
-        if marked.any():
-            sentences.append(
-                f"It stands out in {_named(test, marked, method)}, where the {rate} is "
-                f"{_rates(test, marked, method)}."
-            )
-    if method.is_ordered:
-        sentences.append(_onset(test, sides != 0, method))
-    rest = test.shared & (sides == 0)
-    where = f"the other {rest.sum():,} {strata}"
-    if rest.sum() == 1:
-        where = _named(test, rest, method)
-    sentences.append(f"In {where}, it is {_rates(test, rest, method)}.")
-    return " ".join(sentences)
+    for way in (worse, -worse):
+        sentences += [
+            f"It stands out in {named_strata(test, marked, method)}, where the {rate} "
+            f"{rates_in(test, marked, method)}."
+            for marked in (sides == way, sides == 2 * way)
+            if marked.any()
+        ]
+        if method.is_ordered and (sides * way > 0).any():
+            sentences.append(_when(change, sides * way > 0, method))
+    return " ".join([*sentences, *_the_rest(test, sides != 0, method)])
 
 
-def _rates(test: Comparison, marked: Array, method: AuditMethod) -> str:
-    own, other = test.rates(marked)
-    text = f"{percent(own)}, against {percent(other)}"
-    if not other:
-        return text
-    text += f": {ratio_in_words(own / other, method)}"
-    if method.favorable and own and excess_over(other / own, FOUR_FIFTHS, True) > 0:
-        name = quoted(test.sample.groups[test.other])
-        text += f", which puts {name} under four fifths"
-    return text
+def _the_rest(test: Comparison, marked: Array, method: AuditMethod) -> Iterator[str]:
+    """Describe the usual strata, and name them if theirs is the wider gap."""
+    rest = test.shared & ~marked
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.log([test.rates(marked), test.rates(rest)])
+        (gap, usual_gap), moves = logs[:, 0] - logs[:, 1], np.abs(logs[0] - logs[1])
+        move_together = _TOGETHER * abs(gap - usual_gap) < moves.min()
+    where = f"the other {rest.sum():,} {plural(method.given)}"
+    if rest.sum() == 1 or (abs(usual_gap) > abs(gap) and not move_together):
+        where = named_strata(test, rest, method)
+    elif not test.shared.all():
+        where += " that have both groups"
+    yield f"In {where}, it {rates_in(test, rest, method)}."
+    if move_together:
+        yield (
+            "So it is the rates themselves that differ, far more than their ratio. The "
+            "test compares odds, which that alone can change."
+        )
 
 
-def _in_order(
-    test: Comparison, marked: Array, method: AuditMethod
-) -> tuple[list[Any], Array]:
-    """Return the strata that have both groups, and the places of the marked ones."""
+def _when(change: Change, marked: Array, method: AuditMethod) -> str:
+    """Date the marked strata's change, as closely as the strata around them allow."""
+    test = change.comparison
     strata = test.sample.strata or []
-    order = [i for i in method.in_order(strata) if test.shared[i]]
-    return [strata[i] for i in order], np.flatnonzero(marked[order])
+    order = method.in_order(strata)
+    start, stop = np.flatnonzero(marked[order])[[0, -1]] + [0, 1]
 
+    def name(stratum: int) -> str:
+        return strata_in_words(method.given, [strata[stratum]])
 
-def _named(test: Comparison, marked: Array, method: AuditMethod) -> str:
-    strata, places = _in_order(test, marked, method)
-    is_run = method.is_ordered and np.ptp(places) < len(places)
-    return strata_in_words(method.given, [strata[i] for i in places], is_run)
-
-
-def _onset(test: Comparison, marked: Array, method: AuditMethod) -> str:
-    strata, places = _in_order(test, marked, method)
-    first, last = (strata_in_words(method.given, [strata[i]]) for i in places[[0, -1]])
-    if np.ptp(places) >= len(places):
+    first, last = name(order[start]), name(order[stop - 1])
+    if (test.pair.is_informative & ~marked)[order[start:stop]].any():
         return f"It first stands out in {first}, and last in {last}."
-    if places[0] == 0:
-        return f"That holds from the start of the data, and changed after {last}."
-    if places[-1] == len(strata) - 1:
-        return f"The change began in {first}, and lasts to the end of the data."
-    return f"The change began in {first}, and ended after {last}."
+    earlier, later = order[:start][::-1], order[stop:]
+    before, after = (change.first_unlike(marked, side) for side in (earlier, later))
+    unknown = []
+    if not earlier:
+        began = "That holds from the start of the data"
+    elif before is None:
+        began = f"That already held in {first}"
+        unknown.append("when it began")
+    elif before == earlier[0]:
+        began = f"The change began in {first}"
+    else:
+        began = f"The change began after {name(before)} and by {first}"
+    if not later:
+        ended = "lasts to the end of the data"
+    elif after is None:
+        ended = f"lasts at least until {last}"
+        unknown.append("whether it ended")
+    elif after == later[0]:
+        ended = f"was over in {name(after)}"
+    else:
+        ended = f"was over by {name(after)}"
+    doubt = f" The data cannot tell {', or '.join(unknown)}." if unknown else ""
+    return f"{began}, and {ended}.{doubt}"

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from ...._measurement import TINY_GROUP
-from ...._utils import Array, divide
+from ...._utils import Array, divide, divide_or_zero
 from .._tables import Pair, RateSample
 from ._method import AuditMethod
-from ._segmentation import change_p, standing_out, tail_p
+from ._segmentation import change_p, difference_p, standing_out, tail_p
 
 # The worse end of a rate's interval, in standard errors.
 _SURE = 2
@@ -27,6 +27,8 @@ _SURE = 2
 _NEWS = 2
 # Under this p-value, a still smaller one is no reason to prefer another comparison.
 _STRONG_P = 0.001
+# So many times the people halve a standard error.
+_MUCH_LARGER = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,11 @@ class Comparison:
     def shared(self) -> Array:
         """Marks the strata that have both groups."""
         return self.sample.sizes[:, [self.group, self.other]].min(axis=1) > 0
+
+    @property
+    def pair(self) -> Pair:
+        """The two groups' tables, one for each stratum."""
+        return self.sample.against(self.other, cautious=True)[:, self.group]
 
     def rates(self, strata: Any = True) -> Array:
         """Return the two groups' rates, averaged over the marked strata."""
@@ -85,20 +92,55 @@ class Comparison:
         people = self.sample.people[:, [self.group, self.other]].sum(axis=0)
         return bool(people.min() < TINY_GROUP)
 
+    @property
+    def other_size(self) -> float:
+        return float(self.sample.sizes[:, self.other].sum())
+
+    def thin_strata(self) -> Array:
+        """Mark the strata with a tiny group, if they make most of the average's noise.
+
+        A stratum counts by its share of everyone, so one person can carry much of that.
+        """
+        sample, both = self.sample, [self.group, self.other]
+        thin = self.shared & (sample.people[:, both].min(axis=1) < TINY_GROUP)
+        variances = divide_or_zero(1, sample.sizes[:, both]).sum(axis=1)
+        shares = sample.shares * np.array([self.shared, self.shared & ~thin])
+        of_all, of_rest = divide(shares**2 @ variances, shares.sum(axis=1) ** 2)
+        return np.asarray(thin & (of_all >= _MUCH_LARGER * of_rest))
+
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """A gap that differs between strata. `sides` is not 0 where it stands out."""
+    """A gap that differs between strata.
+
+    `sides` is 0 in the usual strata. It is positive where the group's odds stand out
+    as higher and negative where as lower, and 2 or -2 for a second step that way.
+    """
 
     comparison: Comparison
     sides: Array
+    level: float
+
+    def first_unlike(self, marked: Array, beyond: Sequence[int]) -> int | None:
+        """Go along the strata `beyond` until they are shown to differ from the marked.
+
+        Return the stratum at which they are, or None if they never are.
+        """
+        pair, inside = self.comparison.pair, np.flatnonzero(marked)
+        telling = np.array(beyond, dtype=np.intp)[pair.is_informative[list(beyond)]]
+        for step in range(len(telling).bit_length() + bool(len(telling))):
+            outside = telling[: 2**step]
+            if difference_p(pair, outside, inside)[0] <= self.level:
+                return int(outside[-1])
+        return None
 
 
 @dataclass(frozen=True)
 class Evidence:
     """The tests of an audit, by whether chance explains them.
 
-    Each entry of `gaps` has one group's tests that it does not, and those that touch
+    Each entry of `gaps` has one group's tests that it does not: one for each rate, and
+    a second for the lead rate if that is against a much larger group. Those that touch
     most people come first. `changed` are of gaps that differ between strata. The
     `undecided` have one test for each other group and rate.
     """
@@ -126,13 +168,12 @@ class Evidence:
         strongest = _first_of_each([test for test in by_strength if test in rejected])
         shown = _first_of_each([test for test in gaps if test in strongest.values()])
         changed = _first_of_each([test for test in changes if test in rejected])
-        by_group: dict[Any, list[Comparison]] = {}
-        for test in shown.values():
-            by_group.setdefault(test.key, []).append(test)
+        leading = [test for test in gaps if test.sample.rate == method.lead_rate]
+        by_group = _by_group(shown, [test for test in leading if test in rejected])
         return cls(
             method,
             n_tests.total(),
-            sorted(by_group.values(), key=lambda tests: -round(abs(tests[0].missed))),
+            sorted(by_group, key=lambda tests: -round(abs(tests[0].missed))),
             sorted(changed.values(), key=lambda test: test.p_value),
             [test for key, test in _first_of_each(gaps).items() if key not in shown],
         )
@@ -144,14 +185,16 @@ class Evidence:
         sides = np.zeros(len(order), dtype=np.intp)
         level = 1 - method.confidence
         sides[order] = standing_out(_pair(test, method), method.is_ordered, level)
-        marks = sides[order][test.shared[order]]
-        is_step = method.is_ordered and np.count_nonzero(np.diff(marks)) == 1
-        if np.ptp(marks) == 1 and (is_step or (marks != 0).mean() >= 0.5):
-            # Either side might be called the usual one. The wider gap is the news.
-            own, rest = (test.rates(marked) for marked in (sides != 0, sides == 0))
-            if np.ptp(own) * rest.max() < np.ptp(rest) * own.max():
-                sides = -np.sign(marks.sum()) * (test.shared & (sides == 0))
-        return Change(test, sides)
+        telling = test.pair.is_informative
+        marks = sides[order][telling[order]]
+        found = np.unique(marks)
+        are_steps = method.is_ordered and np.count_nonzero(np.diff(marks)) < len(found)
+        if are_steps or (marks != 0).mean() >= 0.5:
+            # Any part might be called the usual one. The wider gaps are the news.
+            rates = np.array([test.rates(telling & (sides == side)) for side in found])
+            usual = found[np.argmax(rates.min(axis=1) / rates.max(axis=1))]
+            sides = (sides - usual) * telling
+        return Change(test, sides, level)
 
 
 def repeat_a_parent(tests: Sequence[Comparison]) -> list[bool]:
@@ -161,6 +204,20 @@ def repeat_a_parent(tests: Sequence[Comparison]) -> list[bool]:
         any(_NEWS * missed.get(key, -1) >= missed[test.key] for key in test.parent_keys)
         for test in tests
     ]
+
+
+def _by_group(
+    shown: dict[Any, Comparison], others: list[Comparison]
+) -> list[list[Comparison]]:
+    """List each group's shown tests, and another if it is against far more people."""
+    by_group: dict[Any, list[Comparison]] = {}
+    for test in shown.values():
+        by_group.setdefault(test.key, []).append(test)
+    by_size = sorted(others, key=lambda test: -test.other_size)
+    for key, test in _first_of_each(by_size).items():
+        if test.other_size >= _MUCH_LARGER * shown[key].other_size:
+            by_group[test.key].insert(1, test)
+    return list(by_group.values())
 
 
 def _first_of_each(tests: list[Comparison]) -> dict[Any, Comparison]:
@@ -173,8 +230,7 @@ def _first_of_each(tests: list[Comparison]) -> dict[Any, Comparison]:
 
 def _pair(test: Comparison, method: AuditMethod) -> Pair:
     """Return the two groups' tables, with the strata in their order."""
-    order = method.in_order(test.sample.strata or ())
-    return test.sample.against(test.other, cautious=True)[order, test.group]
+    return test.pair[method.in_order(test.sample.strata or ())]
 
 
 def _count_pairs(sample: RateSample, method: AuditMethod) -> int:
@@ -186,40 +242,43 @@ def _count_pairs(sample: RateSample, method: AuditMethod) -> int:
 
 
 def _gap_tests(sample: RateSample, method: AuditMethod) -> Iterator[Comparison]:
-    """Test each group against the reference, and against the one surest to fare well.
-
-    A reference that the data chose may be small, and would hide a gap between others.
-    """
-    others = [sample.reference]
-    if sample.attribute not in method.named_reference:
-        is_large = sample.is_compared & (sample.people.sum(axis=0) >= TINY_GROUP)
-        candidates = is_large if is_large.any() else sample.is_compared
-        others = others if candidates[sample.reference] else []
-        others.append(_surest_best(sample, method.favorable, candidates))
+    """Test each group against the reference, and against what else could show a gap."""
+    is_named = sample.attribute in method.named_reference
+    others = [sample.reference] if is_named else _best_groups(sample, method.favorable)
+    sizes = sample.sizes.sum(axis=0)
+    # Even the surest may be so small that it hides a gap between two large groups.
+    needs_largest = not is_named and sizes.max() >= _MUCH_LARGER * sizes[others].max()
     tested: list[int] = []
-    for other in dict.fromkeys(others):
+    for other in dict.fromkeys(others + [int(sizes.argmax())] * int(needs_largest)):
         tested.append(other)
         pair = sample.summed_against(other, cautious=True)
         if sample.is_exact and sample.strata is None:
             p_values = pair.fisher_p()[0]
         else:
             p_values = tail_p(*pair.summed_excess())
+        # The best group keeps its place in its error rates, as it does in the tables.
+        may_turn = sample.rate == method.lead_rate or other not in others
         for group in np.flatnonzero(pair.trials.any(axis=0)).tolist():
             if group not in tested:
                 test = Comparison(sample, group, other, float(p_values[group]))
-                yield _worse_first(test, method)
+                yield _worse_first(test, method) if may_turn and not is_named else test
+
+
+def _best_groups(sample: RateSample, favorable: bool) -> list[int]:
+    """Return the reference, unless it is tiny, and the group surest to fare well."""
+    is_large = sample.is_compared & (sample.people.sum(axis=0) >= TINY_GROUP)
+    candidates = is_large if is_large.any() else sample.is_compared
+    surest = _surest_best(sample, favorable, candidates)
+    return [sample.reference, surest] if candidates[sample.reference] else [surest]
 
 
 def _worse_first(test: Comparison, method: AuditMethod) -> Comparison:
-    """Make a test about the group that fares worse, if no reference was named.
+    """Make a test about the group that fares worse.
 
-    The reference is the best in the strata that have all groups. In those that have
-    just these two, it may not be.
+    Even the reference may: it is the best in the strata that have all groups, and in
+    those that have just these two, it may not be.
     """
-    sample = test.sample
-    if sample.attribute in method.named_reference or sample.rate != method.lead_rate:
-        return test
-    own, other = sample.favor(method.favorable) * test.rates()
+    own, other = test.sample.favor(method.favorable) * test.rates()
     if own > other and not test.is_tiny:
         return replace(test, group=test.other, other=test.group)
     return test

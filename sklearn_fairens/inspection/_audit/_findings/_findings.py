@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from .._tables import (
-    ALL_ROWS,
     as_text,
     listing,
     parts,
@@ -16,19 +15,19 @@ from .._tables import (
     undefined_figures,
 )
 from ._changes import change_in_words
+from ._comparisons import group_name, in_brief
 from ._evidence import Change, Comparison, Evidence, repeat_a_parent
-from ._gaps import GapFindings, group_name, in_brief
+from ._gaps import GapFindings
+from ._left_out import about_left_out
 from ._limits import verdicts
 from ._method import AuditMethod
 from ._scores import about_scores
 from ._words import (
-    people,
     percent,
     plural,
     quoted,
     rate_in_words,
     strata_in_words,
-    whole,
     words,
 )
 
@@ -75,11 +74,11 @@ class Findings:
             " ".join(_scope(method)),
             *self._gaps(gaps),
             *self._changes(),
-            *verdicts(self.audit.limits, method),
+            *verdicts(self.audit.limits, self.audit.left_out, method),
             *self._scores(),
             *(text for name in attributes for text in gaps.undecided(name)),
             *(text for name in attributes for text in gaps.too_small(name)),
-            *_left_out(self.audit.left_out, attributes, method),
+            *about_left_out(self.audit.left_out, attributes, method),
             *_like_unknown(method),
             *_undefined(self.audit, method),
         ]
@@ -129,6 +128,11 @@ def _scope(method: AuditMethod) -> Iterator[str]:
         named = listing(map(quoted, method.classes), _MAX_CLASSES)
         yield f"The {'classes are' if method.classes[1:] else 'only class is'} {named}."
         yield _positive_class(method)
+    if method.positive_is_a_guess:
+        yield (
+            "That class was not named, and is taken only because it sorts last. If "
+            f"{quoted(method.classes[0])} is meant, this audit must be made again."
+        )
     if len(method.medians) == 1:
         yield (
             f"The median score is {method.median_in_words}, and a group's scoring rate "
@@ -136,10 +140,9 @@ def _scope(method: AuditMethod) -> Iterator[str]:
             f"{'good' if method.favorable else 'bad'} for the person."
         )
         if method.share_above_median < _TIED_SHARE:
-            yield (
-                f"Many have exactly the median score, so only "
-                f"{percent(method.share_above_median)} of all are above it."
-            )
+            share = method.share_above_median
+            above = f"only {percent(share)} of all are" if share else "nobody is"
+            yield f"Many have exactly the median score, so {above} above it."
     if method.given:
         strata = plural(method.given)
         yield f"Groups are compared within {strata}, and averaged over {strata}."
@@ -164,26 +167,6 @@ def _positive_class(method: AuditMethod) -> str:
     else:
         meaning = "that is the adverse decision, which is a harm"
     return f"The positive class is {quoted(method.positive_class)}: {meaning}."
-
-
-def _left_out(
-    table: pd.DataFrame, attributes: list[Any], method: AuditMethod
-) -> Iterator[str]:
-    for comparison, rows in table.groupby("comparison", sort=False):
-        if comparison in attributes:
-            counts = rows.groupby("reason", sort=False)["count"].sum()
-            of_strata = counts.index.str.endswith(" there")
-            if reasons := [
-                f"{whole(n)} because {why}" for why, n in counts[~of_strata].items()
-            ]:
-                yield f"People not compared by {comparison}: {listing(reasons)}."
-            for why, n in counts[of_strata].items():
-                yield (
-                    f"By {comparison}, the tables' averages leave out "
-                    f"{plural(method.given)} with {people(n)}, because {why}."
-                )
-        elif (rows["rows"] == ALL_ROWS).all():
-            yield f"The groups of {comparison} could not be compared."
 
 
 def _like_unknown(method: AuditMethod) -> Iterator[str]:

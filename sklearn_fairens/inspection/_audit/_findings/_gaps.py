@@ -10,6 +10,7 @@ import pandas as pd
 from ...._measurement import TINY_GROUP
 from ...._utils import excess_over
 from .._tables import listing
+from ._comparisons import both_ways, four_fifths, group_name, without_thin_strata
 from ._evidence import Comparison, Evidence
 from ._method import IMPACT_RATIO_RATES, AuditMethod
 from ._words import (
@@ -24,33 +25,6 @@ from ._words import (
     ratio_in_words,
     whole,
 )
-
-
-def group_name(test: Comparison) -> str:
-    _, label, group = test.key
-    return quoted(group) + ("" if label is None else f" (class {quoted(label)})")
-
-
-def in_brief(test: Comparison, method: AuditMethod) -> str:
-    """Return a group and its two rates, for a list of many."""
-    own, other = map(percent, test.rates())
-    sample = test.sample
-    return (
-        f"{sample.attribute} {group_name(test)} ({rate_in_words(sample.rate, method)} "
-        f"{own}, against {other} for {quoted(sample.groups[test.other])}"
-        f"{_both_ways(test, method)})"
-    )
-
-
-def _both_ways(test: Comparison, method: AuditMethod) -> str:
-    """Return a clause for a gap whose test and average disagree, or nothing."""
-    if not test.runs_both_ways:
-        return ""
-    way = "higher" if test.z_score > 0 else "lower"
-    return (
-        f"; but the gap runs both ways, and in the {plural(method.given)} that have "
-        f"many of both groups, this rate is {way} by more than chance explains"
-    )
 
 
 @dataclass(frozen=True)
@@ -70,6 +44,7 @@ class GapFindings:
         ]
         if not first.runs_both_ways:
             sentences += self._size_of_gap(first)
+        sentences += without_thin_strata(first, self.method)
         if later:
             gaps = ", or that the ".join(map(self._shown, later))
             sentences.append(f"Nor does chance explain that the {gaps}.")
@@ -82,7 +57,7 @@ class GapFindings:
 
     def _shown(self, test: Comparison) -> str:
         """Return the rates of a gap that chance does not explain."""
-        return self._compared(test, not test.runs_both_ways) + _both_ways(
+        return self._compared(test, not test.runs_both_ways) + both_ways(
             test, self.method
         )
 
@@ -100,7 +75,12 @@ class GapFindings:
         sample = test.sample
         if test.other != sample.reference:
             reference = quoted(sample.groups[sample.reference])
-            yield f"In the tables, the reference is {reference}."
+            text = f"In the tables, the reference is {reference}"
+            value = self._row(test)[f"{sample.rate}_ratio"]
+            has_ratio = sample.rate in IMPACT_RATIO_RATES and np.isfinite(value)
+            if has_ratio and test.group != sample.reference:
+                text += f", and the impact ratio is {ratio(value)}"
+            yield f"{text}."
         if (sample.complete != test.shared).any():
             yield (
                 f"The tables' rates are of the {plural(self.method.given)} that have "
@@ -128,12 +108,10 @@ class GapFindings:
         row, name = self._row(test), f"{sample.rate}_ratio"
         if test.other == sample.reference and np.isclose(row[name], test.ratio):
             lower, upper = row[f"{name}_lower"], row[f"{name}_upper"]
-            text += f" {interval(lower, upper, method)}"
+            text += f" {interval(ratio(lower), ratio(upper), method)}"
             if is_shown and lower <= 1 <= upper:
                 text = f"{text[:-1]}, which errs on the wide side)"
-        if is_shown and method.favorable and self._is_past_four_fifths(test):
-            text += ", which is under four fifths"
-        return text
+        return text + four_fifths(test, test.ratio, method) * is_shown
 
     def _is_past_four_fifths(self, test: Comparison) -> bool:
         method = self.method
@@ -175,7 +153,7 @@ class GapFindings:
             and self._row(test)["count"] >= TINY_GROUP
         ]
         if tests and method.lead_rate in rates:
-            clauses.append(self._widest(tests))
+            clauses += self._widest(tests)
         if clauses := clauses + list(self._near_misses(tests)):
             first, *later = clauses
             later = [clause[0].upper() + clause[1:] for clause in later]
@@ -195,16 +173,18 @@ class GapFindings:
             ". Other pairs of groups were not tested." if has_others else "."
         )
 
-    def _widest(self, tests: list[Comparison]) -> str:
+    def _widest(self, tests: list[Comparison]) -> Iterator[str]:
         widest = max(tests, key=lambda test: np.ptp(test.rates()))
         own, other = widest.rates()
         if not (own or other):
-            return "those of the groups are all 0, so they have no ratio."
-        if own == other:
+            yield "those of the groups are all 0, so they have no ratio."
+        elif own == other:
             rate = rate_in_words(widest.sample.rate, self.method)
-            return f"the {rate} is {percent(own)} in each group compared."
-        name = group_name(widest)
-        return f"the widest gap is that of {name}, whose {self._compared(widest)}."
+            yield f"the {rate} is {percent(own)} in each group compared."
+        else:
+            name = group_name(widest)
+            yield f"the widest gap is that of {name}, whose {self._compared(widest)}."
+            yield from without_thin_strata(widest, self.method)
 
     def _near_misses(self, tests: list[Comparison]) -> Iterator[str]:
         """Name the groups that a reader of the tables would pick out."""

@@ -11,8 +11,17 @@ import pandas as pd
 from ...._measurement import Gap, GroupCriterion, Limit, as_names
 from ....criteria import Overall
 from .._tables import LimitStrata, joined, listing
+from ._left_out import not_compared
 from ._method import AuditMethod
-from ._words import decimal, interval, plural, quoted, strata_in_words, words
+from ._words import (
+    beside,
+    interval,
+    plural,
+    quoted,
+    some_strata,
+    strata_in_words,
+    words,
+)
 
 _VERDICTS = {
     "met": "The data show that this limit is met",
@@ -47,22 +56,34 @@ def limit_in_words(limit: Limit) -> str:
     return f"{text} must be at {'least' if limit.at_least else 'most'} {limit.bound:g}"
 
 
-def verdicts(table: pd.DataFrame, method: AuditMethod) -> Iterator[str]:
+def verdicts(
+    table: pd.DataFrame, left_out: pd.DataFrame, method: AuditMethod
+) -> Iterator[str]:
     for limit, row, strata in zip_longest(
         method.limits, table.itertuples(), method.limit_strata
     ):
-        value = decimal(row.estimate)
-        if pd.notna(second := getattr(row, "regression_estimate", np.nan)):
-            value += f" by weighting and {decimal(second)} by regression"
-        of = " for the worst comparison" if limit.criterion.compares_groups else ""
-        yield " ".join(
-            [
-                f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}.",
-                f"It is {value} {interval(row.lower, row.upper, method, of)}.",
-                *(_in_strata(limit.criterion, strata, method) if strata else ()),
-                *_ignored(limit.criterion, method),
-            ]
-        )
+        sentences = [
+            f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}.",
+            _estimate(limit, row, method),
+            *(_in_strata(limit.criterion, strata, method) if strata else ()),
+            *_ignored(limit.criterion, method),
+        ]
+        own = left_out[left_out["comparison"] == row.Index].drop_duplicates()
+        if reasons := not_compared(own):
+            sentences.append(f"People whom the limit leaves out: {reasons}.")
+        yield " ".join(sentences)
+
+
+def _estimate(limit: Limit, row: Any, method: AuditMethod) -> str:
+    second = getattr(row, "regression_estimate", np.nan)
+    if np.isnan(row.estimate) and np.isnan(second):
+        return "It is undefined for these data."
+    value = beside(row.estimate, limit.bound)
+    if not np.isnan(second):
+        value += f" by weighting and {beside(second, limit.bound)} by regression"
+    of = " for the worst comparison" if limit.criterion.compares_groups else ""
+    lower, upper = (beside(end, limit.bound) for end in (row.lower, row.upper))
+    return f"It is {value} {interval(lower, upper, method, of)}."
 
 
 def _in_strata(
@@ -71,12 +92,8 @@ def _in_strata(
     name = joined(criterion.stratum_names)
 
     def named(some: list[Any]) -> str:
-        if name != method.given or method.sequence is None:
-            return strata_in_words(name, some)
-        wanted = set(some)
-        places = [i for i, stratum in enumerate(method.sequence) if stratum in wanted]
-        is_run = np.ptp(places) < len(places)
-        return strata_in_words(name, [method.sequence[i] for i in places], is_run)
+        is_given = name == method.given
+        return some_strata(some, method) if is_given else strata_in_words(name, some)
 
     if criterion.given is not None:
         if strata.lacking:

@@ -33,6 +33,7 @@ class AuditMethod:
     estimated: list[Any]
     own_columns: list[str]
     limits: list[Limit]
+    positive_is_a_guess: bool = False
     favorable: bool = True
     has_decisions: bool = True
     min_share: float | None = None

@@ -57,12 +57,18 @@ def standing_out(pair: Pair, ordered: bool, level: float) -> Array:
     *others, usual = sorted(parts, key=len)
     sides = np.zeros(len(pair.hits), dtype=np.intp)
     for part in others:
-        departures, variances = _departures(pair[np.append(part, usual)])
-        excess = departures[: len(part)].sum()
-        variance = _of_part(variances[: len(part)].sum(), variances.sum())
-        if tail_p(excess, variance) * (pair.is_informative.sum() - 1) <= level:
-            sides[part] = np.sign(excess)
+        p_value, side = difference_p(pair, part, usual)
+        if p_value * (pair.is_informative.sum() - 1) <= level:
+            sides[part] = side
     return sides
+
+
+def difference_p(pair: Pair, part: Array, others: Array) -> tuple[float, int]:
+    """Test whether some strata have the odds ratio of others; 1 says it is higher."""
+    departures, variances = _departures(pair[np.append(part, others)])
+    excess = departures[: len(part)].sum()
+    variance = _of_part(variances[: len(part)].sum(), variances.sum())
+    return float(tail_p(excess, variance)), int(np.sign(excess))
 
 
 def _departures(pair: Pair) -> tuple[Array, Array]:

@@ -10,12 +10,14 @@ from ...._utils import rounded
 from .._tables import as_text, listing
 from ._method import FOUR_FIFTHS, AuditMethod
 
-# Of a rate under this, one decimal of a percentage would hide most.
+# Of a rate this near to 0 or 1, one decimal of a percentage would hide most.
 _SMALL = 0.01
 # A reader is told of this many strata or groups by name.
 MAX_NAMED = 12
 # Up to this many strata in a row are named one by one, and more as a range.
 _MAX_NAMED_RUN = 3
+# The decimals of a figure, and the most that it gets to tell it from a bound.
+_DIGITS, _MAX_DIGITS = 3, 9
 
 
 def percent(value: float) -> str:
@@ -23,21 +25,31 @@ def percent(value: float) -> str:
         return "undefined"
     if 0 < value < _SMALL:
         return f"{np.format_float_positional(100 * value, 2, fractional=False)}%"
+    if 0 < (rest := rounded(1 - value)) < _SMALL:
+        return f"{value:.{len(percent(rest).partition('.')[2].rstrip('%')) or 1}%}"
     return f"{value:.1%}"
 
 
 def decimal(value: float) -> str:
     if np.isinf(value):
         return "infinity" if value > 0 else "minus infinity"
-    return "undefined" if np.isnan(value) else f"{value:.3f}"
+    return "undefined" if np.isnan(value) else f"{value:.{_DIGITS}f}"
+
+
+def beside(value: float, bounds: Any) -> str:
+    """Return a number with enough digits to show on which side of the bounds it is."""
+    if not np.isfinite(value):
+        return decimal(value)
+    sides = np.sign(np.round(np.subtract(value, bounds), _MAX_DIGITS))
+    for digits in range(_DIGITS, _MAX_DIGITS + 1):
+        text = f"{value:.{digits}f}"
+        if np.array_equal(np.sign(rounded(np.subtract(float(text), bounds))), sides):
+            break
+    return text
 
 
 def ratio(value: float) -> str:
-    """Return a ratio with enough digits to show on which side of four fifths it is."""
-    for line in FOUR_FIFTHS, 1 / FOUR_FIFTHS:
-        if 0 < (distance := rounded(abs(value - line))) < 0.001:
-            return f"{value:.{1 - int(np.log10(distance))}f}"
-    return decimal(value)
+    return beside(value, [FOUR_FIFTHS, 1 / FOUR_FIFTHS])
 
 
 def whole(value: float) -> str:
@@ -85,14 +97,24 @@ def strata_in_words(name: Any, strata: Sequence[Any], is_run: bool = False) -> s
     return f"{name if keeps_name else plural(name)} {listed}"
 
 
+def some_strata(some: Sequence[Any], method: AuditMethod) -> str:
+    """Return some of the audit's strata in their order, and a run as a range."""
+    if method.sequence is None:
+        return strata_in_words(method.given, some)
+    wanted = set(some)
+    places = [i for i, stratum in enumerate(method.sequence) if stratum in wanted]
+    is_run = np.ptp(places) < len(places)
+    return strata_in_words(method.given, [method.sequence[i] for i in places], is_run)
+
+
 def ratio_in_words(value: float, method: AuditMethod) -> str:
     if method.favorable:
         return f"an impact ratio of {ratio(value)}"
     return f"{ratio(value)} times as high"
 
 
-def interval(lower: float, upper: float, method: AuditMethod, of: str = "") -> str:
-    return f"({method.level} interval{of} {decimal(lower)} to {decimal(upper)})"
+def interval(lower: str, upper: str, method: AuditMethod, of: str = "") -> str:
+    return f"({method.level} interval{of} {lower} to {upper})"
 
 
 def rate_in_words(rate: str, method: AuditMethod) -> str:

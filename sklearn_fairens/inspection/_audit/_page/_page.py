@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterator, Mapping
+from functools import partial
 from importlib import import_module, resources
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from .._findings import (
     IMPACT_RATIO_RATES,
     AuditMethod,
     Findings,
+    beside,
     decimal,
     limit_in_words,
     plural,
@@ -152,13 +154,13 @@ def _limits(limits: pd.DataFrame, method: AuditMethod) -> PageTable:
     both = "regression_estimate" in limits
     rows = []
     for limit, row in zip(method.limits, limits.itertuples(), strict=True):
-        text = limit_in_words(limit)
+        text, figure = limit_in_words(limit), partial(beside, bounds=limit.bound)
         rows.append(
             [
                 PageCell(text[0].upper() + text[1:]),
                 PageCell(row.verdict),
-                cell(row.estimate, decimal, (row.lower, row.upper)),
-                *([cell(row.regression_estimate, decimal)] if both else []),
+                cell(row.estimate, figure, (row.lower, row.upper)),
+                *([cell(row.regression_estimate, figure)] if both else []),
             ]
         )
     return PageTable(PageCell(""), header + ["By regression"] * both, rows, 2)

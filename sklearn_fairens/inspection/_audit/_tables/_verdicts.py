@@ -154,8 +154,8 @@ def rows_left_out(
         what = "group" if groups.strata is None else f"group or {groups.strata_name}"
         warn(
             f"For {in_words(groups.name)}, {n_unknown} row(s) have an unknown {what}. "
-            "They are counted, but compared with no others. To compare them, fill in "
-            "a value of their own.",
+            "They are counted, but left out of each comparison that needs it. To "
+            "compare them, fill in a value of their own.",
             SensitiveAttributeWarning,
         )
         yield comparison, UNKNOWN, n_unknown, f"the {what} is unknown"
