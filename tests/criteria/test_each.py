@@ -154,7 +154,7 @@ def test_nor_is_one_with_no_known_group_or_nobody_selected(third):
         cells | third, limits=Ratio("selection_rate", each="month") >= 0.8
     )
     assert result.limits["verdict"].item() == "cannot tell"
-    assert "The groups cannot be compared in month 3" in repr(result)
+    assert "Not all groups can be compared in month 3" in repr(result)
 
 
 def choosers(members, limit):

@@ -47,7 +47,10 @@ def test_the_gap_that_touches_most_people_comes_first():
 
 
 def test_a_harm_turns_the_words_round():
-    (found,) = gaps(of_cells({"a": (300, 500), "b": (100, 500)}, favorable=False))
+    cells, limit = {"a": (300, 500), "b": (100, 500)}, Ratio("selection_rate") >= 0.8
+    result = of_cells(cells, favorable=False, limits=limit)
+    (found,) = gaps(result)
+    assert "selection rate" not in repr(result)
     assert "“a”, the adverse decision rate is 60.0%, against 20.0% for “b”" in found
     assert "about 200 fewer of these 500 people would have had the adverse" in found
 
@@ -78,6 +81,12 @@ def test_a_gap_from_a_small_group_is_followed_by_that_from_a_large_one(sizes):
     (of_b,) = (text for text in found if text.startswith("For group “b”"))
     assert "30.0%, against 71.0% for “a”" in of_b
     assert "30.0%, against 40.0% for “w”: an impact ratio of 0.750" in of_b
+
+
+def test_the_best_large_group_is_compared_though_another_is_larger():
+    cells = {"small": (30, 40), "big": (50_000, 100_000), "e": (6000, 10_000)}
+    first = gaps(of_cells(cells | {"d": (21_000, 50_000)}))[0]
+    assert "42.0%, against 60.0% for “e”: an impact ratio of 0.700" in first
 
 
 def test_a_reference_that_fares_worse_is_said_to_be_under_four_fifths():

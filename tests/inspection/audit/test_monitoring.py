@@ -54,6 +54,7 @@ def test_an_average_is_called_that(year):
         ([4, 5, 6, 7], "months 4 to 7,", "began in month 4, and was over in month 8"),
         ([1, 2], "months 1 and 2,", "from the start of the data"),
         (range(4, 13), "months 4 to 12,", "began in month 4, and lasts to the end"),
+        (range(4, 11), "months 4 to 10,", "began in month 4, and was over in month 11"),
         ([2, 9], "months 2 and 9,", "first stands out in month 2, and last in month 9"),
     ],
 )
@@ -85,14 +86,17 @@ def of_women(cells, men=FAIR):
             "began in month 5, and lasts at least until month 6. The data cannot tell "
             "whether it ended.",
         )
-        for unclear in (ABSENT, THIN)
+        for unclear in (ABSENT, THIN, (0, 1))
     ]
     + [
         (
-            [ABSENT] * 2 + [HALF] * 2 + [FAIR] * 5,
+            [unclear] * 2 + [HALF] * 2 + [FAIR] * 5,
             "already held in month 3, and was over in month 5. The data cannot tell "
             "when it began.",
-        ),
+        )
+        for unclear in (ABSENT, (0, 1))
+    ]
+    + [
         (
             [FAIR] * 3 + [THIN, ABSENT] + [HALF] * 2 + [ABSENT] + [FAIR] * 3,
             "began after month 3 and by month 6, and was over by month 9.",
@@ -109,17 +113,26 @@ def test_months_in_which_nobody_is_selected_end_no_gap():
     assert "cannot tell whether it ended" in found
 
 
-def test_a_gap_that_widens_twice_began_with_the_first_step():
-    found = change(of_women([FAIR] * 4 + [(400, 2000)] * 5 + [(150, 2000)] * 3))
-    assert "in months 5 to 9, where the selection rate averages 20.0%" in found
-    assert "in months 10, 11 and 12, where the selection rate averages 7.5%" in found
-    assert "began in month 5, and lasts to the end" in found
+@pytest.mark.parametrize("lengths", [(4, 5, 3), (5, 4, 3), (3, 4, 5), (4, 4, 4)])
+def test_a_gap_that_widens_twice_has_two_steps_and_began_with_the_first(lengths):
+    cells = np.repeat([FAIR, (400, 2000), (150, 2000)], lengths, axis=0)
+    found = change(of_women(cells.tolist()))
+    assert found.index("averages 20.0%") < found.index("averages 7.5%")
+    assert f"began in month {lengths[0] + 1}, and lasts to the end" in found
 
 
-def test_where_a_fair_stratum_stands_out_the_unfair_ones_are_named():
-    cells = {(s, "f"): FAIR if s == "a" else HALF for s in "abcd"}
-    found = change(of_cells(cells | {(s, "m"): FAIR for s in "abcd"}))
-    assert "In months b, c and d, it averages 15.0%, against 30.0%" in found
+def test_a_small_stratum_that_is_clear_enough_stands_out():
+    cells = [FAIR] * 3 + [(26, 29)] + [FAIR] * 3 + [(1800, 2000)] + [FAIR] * 4
+    assert "stands out in months 4 and 8," in change(of_women(cells))
+
+
+@pytest.mark.parametrize(
+    ("n_strata", "words"),
+    [(4, "stands out in months b, c and d,"), (12, "In months b, c, d, e, f, g, h")],
+)
+def test_the_unfair_strata_are_named_even_if_they_are_most(n_strata, words):
+    cells = {(s, "f"): FAIR if s == "a" else HALF for s in "abcdefghijkl"[:n_strata]}
+    assert words in change(of_cells(cells | {(s, "m"): FAIR for s, _ in cells}))
 
 
 def test_rates_that_move_together_are_told_from_a_change_of_ratio(year):
@@ -129,13 +142,48 @@ def test_rates_that_move_together_are_told_from_a_change_of_ratio(year):
     assert "the rates themselves" not in change(by_month(year, "sex"))
 
 
-def test_one_person_in_a_stratum_hides_no_breach_of_four_fifths():
-    first = of_women([(1, 1)] + [(180, 1000)] * 4, (300, 1000)).findings[1]
-    assert "ratio of 0.904" in first and "leans on a few people in month 1," in first
-    assert "18.0%, against 30.0%: an impact ratio of 0.600, which is under" in first
-    # A stratum that is small for everyone carries little of the average.
-    alike = of_women([(1, 1)] + [(180, 1000)] * 4, [(1, 3)] + [(300, 1000)] * 4)
-    assert "leans" not in repr(alike)
+@pytest.mark.parametrize(("n_men", "swayed"), [(1000, "27.1%"), (10_000, "63.6%")])
+def test_one_person_in_a_stratum_hides_no_breach_of_four_fifths(n_men, swayed):
+    men = [(n_men * 3 // 10, n_men)] + [(300, 1000)] * 4
+    result = of_women([(1, 1)] + [(180, 1000)] * 4, men)
+    first = result.findings[1]
+    assert first.startswith("For group “f”") and "both ways" not in first
+    assert "18.0%, against 30.0% for “m”: an impact ratio of 0.600, which is" in first
+    assert "about 480 more of these 4,000 people" in first
+    assert "leaves out month 1," in first and f"average to {swayed}," in first
+    assert f"{result.by_group.loc[('group', 'f'), 'selection_rate']:.1%}" == swayed
+
+
+def test_one_person_in_a_stratum_makes_no_breach_of_four_fifths():
+    women = [FAIR, FAIR, (3000, 10_000)] + [FAIR] * 3 + [HALF] * 6
+    result = of_women(women, [FAIR, FAIR, (1, 1)] + [FAIR] * 9)
+    assert "about 1,800 more" in result.findings[1]
+    assert "30.0%, against 30.0%, leaving out month 3," in change(result)
+
+
+@pytest.mark.parametrize(
+    ("women", "men"),
+    [
+        # A stratum that is small for everyone carries little of the average.
+        ([(1, 1)] + [(180, 1000)] * 4, [(1, 3)] + [(300, 1000)] * 4),
+        # Here the small strata are the evidence.
+        ([(0, 2)] * 60 + [(1000, 2000)], [(500, 1000)] * 60 + [(1000, 2000)]),
+    ],
+)
+def test_small_strata_that_belong_in_the_average_stay(women, men):
+    first = of_women(women, men).findings[1]
+    assert first.startswith("For group “f”, the selection rate, averaged over months,")
+    assert "leaves out" not in first
+
+
+def test_a_limit_on_the_average_says_what_the_strata_it_leaves_out_show():
+    cells = {(m, "f"): HALF if m > 9 else FAIR for m in range(1, 13)}
+    cells |= {(m, "m"): FAIR for m in range(1, 13)}
+    cells |= {(m, "x"): (30, 100) for m in range(1, 10)}
+    (text,) = (t for t in of_cells(cells, limits=AVERAGED).findings if "is met" in t)
+    assert "leaves out months 10, 11 and 12, with 12,000 people" in text
+    assert "other groups would break the limit in months 10, 11 and 12" in text
+    assert "It is an average" not in text
 
 
 MONTHS = pd.date_range("2025-07-01", periods=12, freq="MS")

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...._utils import Array
-from ._comparisons import group_name, named_strata, rates_in
-from ._evidence import Change, Comparison
+from ._comparison import Comparison
 from ._method import AuditMethod
+from ._phrases import group_name, named_strata, rates_in
+from ._strata import Change
 from ._words import plural, quoted, rate_in_words, strata_in_words
 
 # If two rates move so many times as much as their ratio, they move together.
@@ -15,33 +16,34 @@ _TOGETHER = 10
 
 
 def change_in_words(change: Change, method: AuditMethod) -> str:
-    test, sides = change.comparison, change.sides
+    test, steps = change.comparison, change.steps
     sample = test.sample
     sentences = [
         f"For {sample.attribute} {group_name(test)}, the gap from "
         f"{quoted(sample.groups[test.other])} differs between {plural(method.given)} "
         "by more than chance explains."
     ]
-    if not sides.any():
+    if not steps.any():
         return f"{sentences[0]} No single {method.given} stands out."
     rate, worse = rate_in_words(sample.rate, method), -sample.favor(method.favorable)
     for way in (worse, -worse):
-        sentences += [
-            f"It stands out in {named_strata(test, marked, method)}, where the {rate} "
-            f"{rates_in(test, marked, method)}."
-            for marked in (sides == way, sides == 2 * way)
-            if marked.any()
-        ]
-        if method.is_ordered and (sides * way > 0).any():
-            sentences.append(_when(change, sides * way > 0, method))
-    return " ".join([*sentences, *_the_rest(test, sides != 0, method)])
+        this_way = way * steps > 0
+        for step in np.unique(steps[this_way])[::way]:
+            marked = steps == step
+            sentences.append(
+                f"It stands out in {named_strata(test, marked, method)}, where the "
+                f"{rate} {rates_in(test, marked, method)}."
+            )
+        if method.is_ordered and this_way.any():
+            sentences.append(_when(change, this_way, method))
+    return " ".join([*sentences, *_the_rest(test, steps != 0, method)])
 
 
 def _the_rest(test: Comparison, marked: Array, method: AuditMethod) -> Iterator[str]:
     """Describe the usual strata, and name them if theirs is the wider gap."""
     rest = test.shared & ~marked
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log([test.rates(marked), test.rates(rest)])
+        logs = np.log([test.rates(s & ~test.swaying(s)) for s in (marked, rest)])
         (gap, usual_gap), moves = logs[:, 0] - logs[:, 1], np.abs(logs[0] - logs[1])
         move_together = _TOGETHER * abs(gap - usual_gap) < moves.min()
     where = f"the other {rest.sum():,} {plural(method.given)}"
@@ -68,7 +70,7 @@ def _when(change: Change, marked: Array, method: AuditMethod) -> str:
         return strata_in_words(method.given, [strata[stratum]])
 
     first, last = name(order[start]), name(order[stop - 1])
-    if (test.pair.is_informative & ~marked)[order[start:stop]].any():
+    if (change.telling & ~marked)[order[start:stop]].any():
         return f"It first stands out in {first}, and last in {last}."
     earlier, later = order[:start][::-1], order[stop:]
     before, after = (change.first_unlike(marked, side) for side in (earlier, later))

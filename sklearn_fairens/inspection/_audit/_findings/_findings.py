@@ -15,13 +15,15 @@ from .._tables import (
     undefined_figures,
 )
 from ._changes import change_in_words
-from ._comparisons import group_name, in_brief
-from ._evidence import Change, Comparison, Evidence, repeat_a_parent
+from ._comparison import Comparison
+from ._evidence import Evidence, repeat_a_parent
 from ._gaps import GapFindings
 from ._left_out import about_left_out
 from ._limits import verdicts
 from ._method import AuditMethod
+from ._phrases import group_name, in_brief
 from ._scores import about_scores
+from ._strata import Change
 from ._words import (
     percent,
     plural,
@@ -63,7 +65,7 @@ class Findings:
     def changes(self) -> list[Change]:
         """The gaps that differ between strata, as many as the findings name."""
         changed = self.evidence.changed[: _MAX_CHANGES + _MAX_FURTHER]
-        return [self.evidence.change(test) for test in changed]
+        return [Change.of(test, self.method) for test in changed]
 
     def sentences(self) -> list[str]:
         """Return a paragraph for each finding: the scope, and then the gaps."""

@@ -10,9 +10,10 @@ import pandas as pd
 from ...._measurement import TINY_GROUP
 from ...._utils import excess_over
 from .._tables import listing
-from ._comparisons import both_ways, four_fifths, group_name, without_thin_strata
-from ._evidence import Comparison, Evidence
+from ._comparison import Comparison
+from ._evidence import Evidence
 from ._method import IMPACT_RATIO_RATES, AuditMethod
+from ._phrases import both_ways, four_fifths, group_name, with_every_stratum
 from ._words import (
     MAX_NAMED,
     interval,
@@ -44,7 +45,7 @@ class GapFindings:
         ]
         if not first.runs_both_ways:
             sentences += self._size_of_gap(first)
-        sentences += without_thin_strata(first, self.method)
+        sentences += with_every_stratum(first, self.method)
         if later:
             gaps = ", or that the ".join(map(self._shown, later))
             sentences.append(f"Nor does chance explain that the {gaps}.")
@@ -97,7 +98,9 @@ class GapFindings:
         text = rate_in_words(sample.rate, method)
         if sample.strata is not None:
             strata = plural(method.given)
-            if not test.shared.all():
+            if (test.averaged != test.shared).any():
+                strata = f"the {strata} that have enough of both groups"
+            elif not test.shared.all():
                 strata = f"the {strata} that have both groups"
             text += f", averaged over {strata},"
         own, other = map(percent, test.rates())
@@ -125,7 +128,7 @@ class GapFindings:
             outcome = "been selected"
         else:
             outcome = "had the adverse decision"
-        size = sample.people[test.shared, test.group].sum()
+        size = sample.people[test.averaged, test.group].sum()
         return (
             f"At the rate of {quoted(sample.groups[test.other])}, about "
             f"{whole(abs(test.missed))} {'more' if test.missed > 0 else 'fewer'} of "
@@ -184,7 +187,7 @@ class GapFindings:
         else:
             name = group_name(widest)
             yield f"the widest gap is that of {name}, whose {self._compared(widest)}."
-            yield from without_thin_strata(widest, self.method)
+        yield from with_every_stratum(widest, self.method)
 
     def _near_misses(self, tests: list[Comparison]) -> Iterator[str]:
         """Name the groups that a reader of the tables would pick out."""

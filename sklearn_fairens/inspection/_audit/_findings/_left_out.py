@@ -33,6 +33,11 @@ def not_compared(rows: pd.DataFrame) -> str:
     return listing(reasons) if reasons else ""
 
 
+def n_in_strata(rows: pd.DataFrame) -> float:
+    """Count the people in the strata that one comparison leaves out."""
+    return sum(_by_reason(rows, of_strata=True).values())
+
+
 def _by_reason(rows: pd.DataFrame, of_strata: bool) -> dict[str, float]:
     """Count the people in whole strata that are left out, or else all others."""
     counts = rows.groupby("reason", sort=False)["count"].sum()

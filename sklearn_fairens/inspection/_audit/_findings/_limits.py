@@ -11,16 +11,17 @@ import pandas as pd
 from ...._measurement import Gap, GroupCriterion, Limit, as_names
 from ....criteria import Overall
 from .._tables import LimitStrata, joined, listing
-from ._left_out import not_compared
+from ._left_out import n_in_strata, not_compared
 from ._method import AuditMethod
 from ._words import (
     beside,
     interval,
+    people,
     plural,
     quoted,
+    rate_in_words,
     some_strata,
     strata_in_words,
-    words,
 )
 
 _VERDICTS = {
@@ -30,9 +31,9 @@ _VERDICTS = {
 }
 
 
-def limit_in_words(limit: Limit) -> str:
+def limit_in_words(limit: Limit, method: AuditMethod) -> str:
     criterion = limit.criterion
-    rates = listing([words(rate.name) for rate in criterion.rates])
+    rates = listing([rate_in_words(rate.name, method) for rate in criterion.rates])
     if isinstance(criterion, Gap):
         text = f"the {'ratio of' if criterion.is_ratio else 'difference in'} {rates}"
     elif isinstance(criterion, Overall):
@@ -62,13 +63,13 @@ def verdicts(
     for limit, row, strata in zip_longest(
         method.limits, table.itertuples(), method.limit_strata
     ):
+        own = left_out[left_out["comparison"] == row.Index].drop_duplicates()
         sentences = [
-            f"{_VERDICTS[row.verdict]}: {limit_in_words(limit)}.",
+            f"{_VERDICTS[row.verdict]}: {limit_in_words(limit, method)}.",
             _estimate(limit, row, method),
-            *(_in_strata(limit.criterion, strata, method) if strata else ()),
+            *(_in_strata(limit.criterion, strata, own, method) if strata else ()),
             *_ignored(limit.criterion, method),
         ]
-        own = left_out[left_out["comparison"] == row.Index].drop_duplicates()
         if reasons := not_compared(own):
             sentences.append(f"People whom the limit leaves out: {reasons}.")
         yield " ".join(sentences)
@@ -87,7 +88,7 @@ def _estimate(limit: Limit, row: Any, method: AuditMethod) -> str:
 
 
 def _in_strata(
-    criterion: Any, strata: LimitStrata, method: AuditMethod
+    criterion: Any, strata: LimitStrata, left_out: pd.DataFrame, method: AuditMethod
 ) -> Iterator[str]:
     name = joined(criterion.stratum_names)
 
@@ -96,16 +97,21 @@ def _in_strata(
         return some_strata(some, method) if is_given else strata_in_words(name, some)
 
     if criterion.given is not None:
-        if strata.lacking:
+        lacking = set(strata.lacking)
+        if averaged := [s for s in strata.broken if s not in lacking]:
             yield (
-                f"The limit leaves out {named(strata.lacking)}, where a group has no "
-                "such rate."
+                f"It is an average, and the data show that {named(averaged)} taken "
+                "alone would break the limit."
             )
-        if strata.broken:
+        if lacking:
+            n_people = n_in_strata(left_out)
+            size = f", with {people(n_people)}" if n_people else ""
             yield (
-                f"It is an average, and the data show that {named(strata.broken)} "
-                f"taken alone would break the limit."
+                f"The limit leaves out {named(strata.lacking)}{size}, where a group "
+                "has no such rate."
             )
+        if omitted := [s for s in strata.broken if s in lacking]:
+            yield f"The other groups would break the limit in {named(omitted)}."
         return
     luck = strata.broken and strata.worst not in strata.broken
     yield (
@@ -116,7 +122,7 @@ def _in_strata(
         yield f"The data show that it is broken in {named(strata.broken)}."
     if strata.lacking:
         yield (
-            f"The groups cannot be compared in {named(strata.lacking)}, as one has no "
+            f"Not all groups can be compared in {named(strata.lacking)}, as one has no "
             "such rate or all are 0, so the limit cannot be shown to be met there."
         )
 

@@ -20,6 +20,8 @@ _MAX_STRATA_FOR_RUNS = 1000
 _LATER_SHARE = 0.2
 # No reader takes in more parts, and each costs a search.
 _MAX_PARTS = 100
+# Nor more steps, on either side, than these.
+_MAX_STEPS = 3
 
 
 def tail_p(excess: Array, variance: Array) -> Array:
@@ -40,7 +42,7 @@ def change_p(pair: Pair, ordered: bool) -> float:
 
 
 def standing_out(pair: Pair, ordered: bool, level: float) -> Array:
-    """Mark with 1 or -1 the strata where the group's odds are higher or lower.
+    """Number the steps by which the group's odds in each stratum are higher or lower.
 
     That is against the largest set of strata that agree, which have 0.
     """
@@ -55,20 +57,25 @@ def standing_out(pair: Pair, ordered: bool, level: float) -> Array:
         else:
             parts.append(part)
     *others, usual = sorted(parts, key=len)
-    sides = np.zeros(len(pair.hits), dtype=np.intp)
-    for part in others:
-        p_value, side = difference_p(pair, part, usual)
-        if p_value * (pair.is_informative.sum() - 1) <= level:
-            sides[part] = side
-    return sides
+    level /= max(pair.is_informative.sum() - 1, 1)
+    tests = [(*difference_p(pair, part, usual), part) for part in others]
+    steps = np.zeros(len(pair.hits), dtype=np.intp)
+    for p_value, shift, part in sorted(tests, key=lambda test: abs(test[1])):
+        if p_value <= level:
+            way = int(np.sign(shift))
+            step = (way * steps).max()
+            last = np.flatnonzero(way * steps == step)
+            is_new = not step or difference_p(pair, part, last)[0] <= level
+            steps[part] = way * min(step + is_new, _MAX_STEPS)
+    return steps
 
 
-def difference_p(pair: Pair, part: Array, others: Array) -> tuple[float, int]:
-    """Test whether some strata have the odds ratio of others; 1 says it is higher."""
+def difference_p(pair: Pair, part: Array, others: Array) -> tuple[float, float]:
+    """Test whether strata share the others' odds ratio, and estimate the log shift."""
     departures, variances = _departures(pair[np.append(part, others)])
     excess = departures[: len(part)].sum()
     variance = _of_part(variances[: len(part)].sum(), variances.sum())
-    return float(tail_p(excess, variance)), int(np.sign(excess))
+    return float(tail_p(excess, variance)), float(divide_or_zero(excess, variance))
 
 
 def _departures(pair: Pair) -> tuple[Array, Array]:

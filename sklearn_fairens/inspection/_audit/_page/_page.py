@@ -154,7 +154,10 @@ def _limits(limits: pd.DataFrame, method: AuditMethod) -> PageTable:
     both = "regression_estimate" in limits
     rows = []
     for limit, row in zip(method.limits, limits.itertuples(), strict=True):
-        text, figure = limit_in_words(limit), partial(beside, bounds=limit.bound)
+        text, figure = (
+            limit_in_words(limit, method),
+            partial(beside, bounds=limit.bound),
+        )
         rows.append(
             [
                 PageCell(text[0].upper() + text[1:]),
@@ -213,7 +216,7 @@ def _gaps(summary: pd.DataFrame) -> PageTable:
 
 def _left_out(table: pd.DataFrame, method: AuditMethod) -> PageTable:
     limits = {
-        repr(limit): f"The limit that {limit_in_words(limit)}"
+        repr(limit): f"The limit that {limit_in_words(limit, method)}"
         for limit in method.limits
     }
     rows = []

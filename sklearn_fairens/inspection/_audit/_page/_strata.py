@@ -59,7 +59,7 @@ class StrataSection:
         marked = np.zeros(self._column("count").shape, dtype=bool)
         for change in self.findings.changes:
             if change.comparison.key[:2] == self.key:
-                marked[:, change.comparison.group] = change.sides != 0
+                marked[:, change.comparison.group] = change.steps != 0
         return marked
 
     def table(self) -> PageTable:

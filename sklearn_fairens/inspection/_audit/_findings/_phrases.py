@@ -6,8 +6,8 @@ import numpy as np
 
 from ...._measurement import TINY_GROUP
 from ...._utils import Array, excess_over
-from ._evidence import Comparison
-from ._method import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod
+from ._comparison import Comparison
+from ._method import FOUR_FIFTHS, AuditMethod
 from ._words import percent, plural, quoted, rate_in_words, ratio_in_words, some_strata
 
 
@@ -55,22 +55,30 @@ def named_strata(test: Comparison, marked: Array, method: AuditMethod) -> str:
 
 def rates_in(test: Comparison, marked: Array, method: AuditMethod) -> str:
     """Return "is 20.0%, against 40.0%" for one stratum, or "averages" for several."""
-    own, other = test.rates(marked)
-    verb = "averages" if marked.sum() > 1 else "is"
+    swaying = test.swaying(marked)
+    averaged = marked & ~swaying
+    own, other = test.rates(averaged)
+    verb = "averages" if averaged.sum() > 1 else "is"
     text = f"{verb} {percent(own)}, against {percent(other)}"
-    if not other or test.sample.rate not in IMPACT_RATIO_RATES:
+    if swaying.any():
+        text += f", leaving out {_few_people(test, swaying, method)}"
+    if not other:
         return text
     ratio = own / other
     return f"{text}: {ratio_in_words(ratio, method)}{four_fifths(test, ratio, method)}"
 
 
-def without_thin_strata(test: Comparison, method: AuditMethod) -> Iterator[str]:
-    """Give the rates again, if a few people sway their average."""
-    thin = test.thin_strata()
-    if thin.any():
-        rest = test.shared & ~thin
+def with_every_stratum(test: Comparison, method: AuditMethod) -> Iterator[str]:
+    """Name the strata that a finding's average leaves out, and give it with them."""
+    swaying = test.shared & ~test.averaged
+    if swaying.any():
+        own, other = map(percent, test.rates(test.shared))
         yield (
-            f"The average leans on a few people in {named_strata(test, thin, method)}, "
-            f"where a group has under {TINY_GROUP}. Elsewhere, the "
-            f"{rate_in_words(test.sample.rate, method)} {rates_in(test, rest, method)}."
+            f"That leaves out {_few_people(test, swaying, method)}. Those few would "
+            f"sway the average to {own}, against {other}."
         )
+
+
+def _few_people(test: Comparison, marked: Array, method: AuditMethod) -> str:
+    names = named_strata(test, marked, method)
+    return f"{names}, where a group has under {TINY_GROUP} people"
