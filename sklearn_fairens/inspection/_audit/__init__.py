@@ -4,11 +4,12 @@ Besides `audit`, it offers the rows of its summary and a few words to the report
 plots, so that they show the same figures in the same way.
 """
 
-from ._findings import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod, words
+from ._findings import IMPACT_RATIO_RATES, AuditMethod, four_fifths_line, words
 from ._function import audit
 from ._result import Audit
 from ._tables import (
     DEFAULT_GAPS,
+    ENDS,
     SummaryRow,
     accuracy_row,
     as_frame,

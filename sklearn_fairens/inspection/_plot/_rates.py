@@ -13,7 +13,7 @@ from ..._sensitive import Attributes, as_table, read_attributes
 from ..._utils import Estimator, SensitiveColumns, Table, user_facing
 from ...criteria import Difference
 from .._audit import (
-    FOUR_FIFTHS,
+    ENDS,
     IMPACT_RATIO_RATES,
     Audit,
     AuditMethod,
@@ -21,6 +21,7 @@ from .._audit import (
     check_one_source,
     class_note,
     find_references,
+    four_fifths_line,
     parts,
     row_counts,
     words,
@@ -29,7 +30,6 @@ from ._axes import LITERAL, axes_or_new
 from ._strata import draw_ratios
 
 _RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
-_ENDS = ("", "_lower", "_upper")
 # Characters in a line of a group's name, and that line's height in the default font.
 _LABEL_WIDTH = 28
 _LINE_INCHES = 0.17
@@ -262,7 +262,7 @@ class GroupRatesDisplay:
             table = _ratios_by_stratum(audit, method, attribute, rates[0], reference)
             name = str(method.given)
         else:
-            values = [[rows[rate + end] for rate in rates] for end in _ENDS]
+            values = [[rows[rate + end] for rate in rates] for end in ENDS]
             table = _long_table(rows.index, rates, np.array(values), rows["count"])
             table = table.assign(compared=np.tile(rows["compared"], len(rates)))
             name = (
@@ -292,7 +292,7 @@ class GroupRatesDisplay:
         is_new, ax = ax is None, axes_or_new(ax)
         self.ax_, self.figure_ = ax, ax.figure
         if "stratum" in self.rates:
-            line = FOUR_FIFTHS if self.favorable else 1 / FOUR_FIFTHS
+            line = four_fifths_line(self.favorable)
             handles = draw_ratios(ax, self.rates, self.attribute_name, line)
             _draw_legend(ax, handles, f"against {as_text(self.reference)}")
             return self
@@ -377,7 +377,7 @@ def _ratios_by_stratum(
     strata = cells.index.unique("stratum").tolist()
     positions = np.arange(len(cells)).reshape(len(strata), -1)[method.in_order(strata)]
     cells = cells.iloc[positions.ravel()].reset_index()
-    values = np.array([cells[f"{rate}_ratio{end}"] for end in _ENDS])
+    values = np.array([cells[f"{rate}_ratio{end}"] for end in ENDS])
     table = _long_table(cells["group"], [f"{rate}_ratio"], values, cells["count"])
     table = table.assign(stratum=cells["stratum"])
     has_ratio = table.groupby("group", sort=False)["estimate"].transform("count") > 0
@@ -392,7 +392,7 @@ def _ratios_by_stratum(
 def _draw_reference(ax: Any, rows: pd.DataFrame, favorable: bool) -> list[Any]:
     """Draw the four-fifths line, if the reference's `rows` have a rate for it."""
     rows = rows[rows["rate"].isin(IMPACT_RATIO_RATES)].dropna(subset="estimate")
-    share, text = (FOUR_FIFTHS, "4/5") if favorable else (1 / FOUR_FIFTHS, "5/4")
+    share, text = four_fifths_line(favorable), "4/5" if favorable else "5/4"
     return [
         ax.axvline(
             share * row.estimate,

@@ -6,7 +6,7 @@ out. `AuditMethod` is what an audit keeps of its settings and samples for that.
 
 from ._findings import Findings
 from ._limits import limit_in_words
-from ._method import FOUR_FIFTHS, IMPACT_RATIO_RATES, AuditMethod
+from ._method import IMPACT_RATIO_RATES, AuditMethod, four_fifths_line
 from ._words import (
     amount,
     beside,

@@ -43,7 +43,7 @@ def _the_rest(test: Comparison, marked: Array, method: AuditMethod) -> Iterator[
     """Describe the usual strata, and name them if theirs is the wider gap."""
     rest = test.shared & ~marked
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.log([test.rates(s & ~test.swaying(s)) for s in (marked, rest)])
+        logs = np.log([test.rates(test.steady(s)) for s in (marked, rest)])
         (gap, usual_gap), moves = logs[:, 0] - logs[:, 1], np.abs(logs[0] - logs[1])
         move_together = _TOGETHER * abs(gap - usual_gap) < moves.min()
     where = f"the other {rest.sum():,} {plural(method.given)}"

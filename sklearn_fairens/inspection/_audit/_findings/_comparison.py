@@ -58,15 +58,15 @@ class Comparison:
     @cached_property
     def averaged(self) -> Array:
         """Marks the strata that a finding's rates and shortfall are of."""
-        return self.shared & ~self.swaying(self.shared)
+        return self.steady(self.shared)
 
-    def swaying(self, strata: Array) -> Array:
-        """Mark the small ones among these strata, if they add noise and no evidence.
+    def steady(self, strata: Array) -> Array:
+        """Return these strata, less the small ones if those add noise and no evidence.
 
         A stratum counts by its share of everyone, so one person can sway an average.
         """
-        sample, small, rest = self.sample, strata & self.small, strata & ~self.small
-        if small.any() and rest.any():
+        sample, rest = self.sample, strata & ~self.small
+        if 0 < rest.sum() < strata.sum():
             sizes = sample.sizes[:, [self.group, self.other]]
             shares = sample.shares * np.array([strata, rest])
             variances = shares**2 @ divide_or_zero(1, sizes).sum(axis=1)
@@ -74,8 +74,8 @@ class Comparison:
             if of_all >= MUCH_LARGER * of_rest:
                 scores = [self.pair[s].mantel_haenszel_z() for s in (strata, rest)]
                 if np.ptp(scores) <= _TELLING_SHIFT:
-                    return small
-        return np.zeros_like(strata)
+                    return rest
+        return strata
 
     def rates(self, strata: Array | None = None) -> Array:
         """Return the two groups' rates, averaged over the marked strata."""

@@ -59,7 +59,8 @@ class Evidence:
         # A group's first test is against the reference, and serves unless it is weak.
         by_strength = sorted(gaps, key=lambda test: max(test.p_value, _STRONG_P))
         strongest = _first_of_each([test for test in by_strength if test in rejected])
-        shown = _first_of_each([test for test in gaps if test in strongest.values()])
+        chosen = set(strongest.values())
+        shown = _first_of_each([test for test in gaps if test in chosen])
         changed = _first_of_each([test for test in changes if test in rejected])
         leading = [test for test in gaps if test.sample.rate == method.lead_rate]
         by_group = _by_group(shown, [test for test in leading if test in rejected])

@@ -15,6 +15,11 @@ FOUR_FIFTHS = 0.8
 IMPACT_RATIO_RATES = ("selection_rate", "scoring_rate")
 
 
+def four_fifths_line(favorable: bool) -> float:
+    """Return the ratio to the reference past which a group is treated notably worse."""
+    return FOUR_FIFTHS if favorable else 1 / FOUR_FIFTHS
+
+
 @dataclass(frozen=True)
 class AuditMethod:
     """How an audit was made. `named_reference` and `estimated` list attributes.
@@ -65,8 +70,7 @@ class AuditMethod:
 
     @property
     def four_fifths(self) -> float:
-        """The ratio to the reference past which a group is treated notably worse."""
-        return FOUR_FIFTHS if self.favorable else 1 / FOUR_FIFTHS
+        return four_fifths_line(self.favorable)
 
     def in_order(self, strata: Sequence[Any]) -> list[int]:
         """Return the positions of these strata from first to last."""

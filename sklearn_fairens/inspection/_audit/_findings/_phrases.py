@@ -55,8 +55,8 @@ def named_strata(test: Comparison, marked: Array, method: AuditMethod) -> str:
 
 def rates_in(test: Comparison, marked: Array, method: AuditMethod) -> str:
     """Return "is 20.0%, against 40.0%" for one stratum, or "averages" for several."""
-    swaying = test.swaying(marked)
-    averaged = marked & ~swaying
+    averaged = test.steady(marked)
+    swaying = marked & ~averaged
     own, other = test.rates(averaged)
     verb = "averages" if averaged.sum() > 1 else "is"
     text = f"{verb} {percent(own)}, against {percent(other)}"

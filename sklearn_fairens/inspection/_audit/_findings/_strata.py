@@ -81,5 +81,5 @@ def _narrowest(test: Comparison, steps: Array, telling: Array) -> int:
     """Return the step in whose strata the two rates are nearest to each other."""
     found = np.unique(steps[telling])
     parts = [telling & (steps == step) for step in found]
-    rates = np.array([test.rates(part & ~test.swaying(part)) for part in parts])
+    rates = np.array([test.rates(test.steady(part)) for part in parts])
     return int(found[np.argmax(rates.min(axis=1) / rates.max(axis=1))])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...._utils import Array
 from .._findings import AuditMethod, Findings, plural, quoted
-from .._tables import as_text
+from .._tables import ENDS, as_text
 from ._cells import PageCell, PageTable, against, impact_columns, present, table
 
 # All sections share these, which keeps the page under 1 MB: a row takes about 500
@@ -105,9 +105,7 @@ class StrataSection:
     def _chart(self, group: int, marked: Array) -> StrataChart:
         method, strata = self.method, self.strata
         ratio = f"{method.lead_rate}_ratio"
-        values = np.array(
-            [self._column(ratio + end)[:, group] for end in ("", "_lower", "_upper")]
-        )
+        values = np.array([self._column(ratio + end)[:, group] for end in ENDS])
         order = np.array(method.in_order(strata))
         is_ranked = not method.is_ordered and len(strata) > _MAX_TICKS
         if is_ranked:

@@ -5,7 +5,7 @@ stratum, and a `Pair` two groups of it, with the tests that compare them.
 """
 
 from ._builder import Tables, tabulate
-from ._by_group import UNKNOWN, find_references, parts, row_counts
+from ._by_group import ENDS, UNKNOWN, find_references, parts, row_counts
 from ._metrics import read_metrics
 from ._samples import RateSample, samples_from_intervals
 from ._significance import Pair
