@@ -14,23 +14,49 @@ _OUTCOMES = ("tn", "fp", "fn", "tp")
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Rate:
-    """A ratio of two weighted sums of true and false positives and negatives.
+    """A rate of your own, made from counts of right and wrong decisions.
 
-    Criteria know these rates by name: "selection_rate", "true_positive_rate",
-    "false_positive_rate", "true_negative_rate", "false_negative_rate", "precision",
-    "negative_predictive_value", "accuracy" and "error_rate", and for scores
-    "scoring_rate", the share above the median. Define any other here.
+    Use it where none of the named rates below says what you want to compare, such as
+    the cost of the mistakes per person. A :class:`Difference`, a :class:`Ratio` and
+    :class:`Overall` take it in place of a name. Read more in :doc:`/criteria`.
+
+    Each row is one of four outcomes: a true positive ("tp": predicted positive,
+    rightly), a false positive ("fp": predicted positive, wrongly), a true negative
+    ("tn") or a false negative ("fn"). A rate divides one weighted sum of their counts
+    by another. With n for the number of all rows, these rates are known by name:
+
+    =========================== ================
+    "selection_rate"            (tp + fp) / n
+    "true_positive_rate"        tp / (tp + fn)
+    "false_positive_rate"       fp / (fp + tn)
+    "true_negative_rate"        tn / (fp + tn)
+    "false_negative_rate"       fn / (tp + fn)
+    "precision"                 tp / (tp + fp)
+    "negative_predictive_value" tn / (tn + fn)
+    "accuracy"                  (tp + tn) / n
+    "error_rate"                (fp + fn) / n
+    =========================== ================
+
+    One more name, "scoring_rate", is for scores and not for decisions. It is the share
+    of a group whose score is above the median of all rows.
 
     Parameters
     ----------
     name : str
-        What tables and messages call it.
+        What tables and messages call the rate.
     numerator, denominator : dict
-        A factor for any of "tp", "fp", "fn" and "tn". A factor of the numerator may
-        be negative only for a count that is in the denominator too.
+        The factor by which to multiply each count, under the keys "tp", "fp", "fn" and
+        "tn". A count that is left out has the factor 0. So precision has the numerator
+        ``{"tp": 1}`` and the denominator ``{"tp": 1, "fp": 1}``. A factor may be
+        negative only in the numerator, and only for a count that is in the denominator
+        too.
 
     Examples
     --------
+    A false positive costs 1, and a false negative 5. Group "a" has one false negative
+    among two people, which is 2.5 a person. Group "b" has one false positive, which is
+    0.5 a person:
+
     >>> from sklearn_fairens.criteria import Difference, Rate
     >>> cost = Rate("cost", {"fp": 1, "fn": 5}, {"tp": 1, "fp": 1, "fn": 1, "tn": 1})
     >>> Difference(cost)([1, 0, 1, 0], [0, 0, 1, 1], sensitive_features=list("aabb"))
@@ -67,8 +93,9 @@ class Rate:
         above, below = vars(self)["factors"] = np.array(factors, float).reshape(2, 2, 2)
         if (below < 0).any() or (above[below == 0] < 0).any():
             raise ValueError(
-                f"{self!r} could fall without end. Use negative factors only in the "
-                "numerator, for counts that are in the denominator too."
+                f"{self!r} has a negative factor that would leave the rate with no "
+                "lowest value. Use negative factors only in the numerator, for counts "
+                "that are in the denominator too."
             )
 
     @property

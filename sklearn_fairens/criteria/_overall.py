@@ -25,22 +25,37 @@ _MARGIN_DIVISOR = 5
 
 @dataclass(frozen=True, repr=False)
 class Overall(RateCriterion):
-    """A rate of all rows together, as for a quota. Limits may go either way.
+    """A rate of all rows together, whatever their group.
 
-    With more than two classes, it is the rate of `pos_label`. Without one, accuracy
-    and the error rate are over all classes, and any other rate is refused. As a score,
-    it is negated unless right decisions raise it.
+    Use it for a limit that is not about groups. With 300 places for 1,000 applicants,
+    ``Overall("selection_rate") <= 0.3`` is the quota, and
+    ``Overall("precision") >= 0.9`` asks that nine in ten of those selected be true
+    positives. A limit on it may use ``<=`` or ``>=``; for a range, list one of each.
+    Read more in :doc:`/criteria`.
+
+    With more than two classes, set `pos_label` to say which class the rate is about.
+    Without it, "accuracy" and "error_rate" count the mistakes in all classes, and any
+    other rate raises an error.
+
+    A scorer must be higher for a better model. So a scorer made from it keeps the sign
+    of a rate that right decisions raise, such as accuracy or precision, and negates any
+    other, such as the error rate or the selection rate.
 
     Parameters
     ----------
     rate : str or Rate
-        The rate; see :class:`Rate`.
+        The rate, such as "selection_rate"; :class:`Rate` lists the names.
 
     Examples
     --------
+    The model selects one row of four:
+
     >>> from sklearn_fairens.criteria import Overall
     >>> Overall("selection_rate")([0, 1, 1, 0], [0, 1, 0, 0])
     0.25
+
+    A quota, for an estimator's `limits`:
+
     >>> Overall("selection_rate") <= 300 / 1000
     Overall('selection_rate') <= 0.3
     """
