@@ -46,12 +46,14 @@ class GroupCriterion(RateCriterion):
             )
         if set(self.attribute_names) & set(self.stratum_names):
             raise ValueError(
-                f"{self!r} has a column both in by and among its strata, so no stratum "
-                "holds two groups. Name it in only one."
+                f"{self!r} names the same column in by and in given or each. Rows that "
+                "share a value of that column are all in one group, so there is "
+                "nothing to compare. Name it in only one of them."
             )
         if self.is_ratio and any(rate.value_range[0] < 0 for rate in self.rates):
             raise ValueError(
-                f"{self!r} is on a rate that can be negative. Use Difference."
+                f"{self!r} is on a rate that can be negative, and a ratio of such "
+                "rates has no meaning. Use Difference."
             )
 
     @property
@@ -178,7 +180,8 @@ class GroupMeasurement(RateMeasurement):
             raise ValueError(
                 f"{criterion!r} gives {values[is_wrong][0]:g} for the rates "
                 f"{by_group[:, is_wrong][:, 0].round(4).tolist()}, but its value_range "
-                f"is {lowest:g} to {highest:g}. Mend its of_rates or its value_range."
+                f"is {lowest:g} to {highest:g}. Correct the of_rates method of its "
+                "class, or its value_range."
             )
         return values
 
@@ -236,8 +239,10 @@ class GroupMeasurement(RateMeasurement):
         if unused := groups.stratum_labels[~used.all(axis=0)].tolist():
             warn(
                 f"Where {groups.strata_name!r} is {unused[:20]}, a group of "
-                f"{in_words(groups.name)} has no {rate}, so these {len(unused)} "
-                "value(s) are left out. Merge them, or set min_share.",
+                f"{in_words(groups.name)} has no {rate}, as it has no rows there to "
+                f"compute it on. So these {len(unused)} value(s) are left out for all "
+                "groups. Merge them with other values, or leave rare groups out with "
+                "min_share.",
                 UndefinedRateWarning,
             )
 
@@ -252,8 +257,9 @@ class GroupMeasurement(RateMeasurement):
             if empty := groups.levels[absent & groups.kept].tolist():
                 warn(
                     f"The {words} is undefined for the group(s) {empty[:10]} of "
-                    f"{in_words(groups.name)}, which have no rows to compute it on, "
-                    "and is left out. Use more rows, or merge small groups.",
+                    f"{in_words(groups.name)}, which have no rows to compute it on "
+                    "(its denominator is 0). They are left out of the comparison. Use "
+                    "more rows, or merge small groups.",
                     UndefinedRateWarning,
                 )
             if groups.strata is not None:

@@ -174,9 +174,10 @@ def _kernel(axes: list[_Axis], joint: Attribute) -> Array:
     """Return Epanechnikov's kernel over the ranks, within each discrete group."""
     if joint.n_levels > _MAX_SMOOTHED_CELLS:
         raise ValueError(
-            f"The intersections of {joint.name!r} make {joint.n_levels} cells: too "
-            "many to smooth. Measure the attributes one at a time, or bin the "
-            "continuous ones (pandas.qcut)."
+            f"The attributes {joint.name!r} together make {joint.n_levels} "
+            "combinations of groups and of ranges of continuous values, and at most "
+            f"{_MAX_SMOOTHED_CELLS} can be compared. Measure the attributes one at a "
+            "time, or cut the continuous ones into a few bins (pandas.qcut)."
         )
     rows = joint.example_rows()
     kernel = np.ones((joint.n_levels, joint.n_levels))
@@ -203,7 +204,8 @@ def _weigh(
         if smoothed:
             raise ValueError(
                 f"group_weights can't be a mapping for {joint.name!r}, which is "
-                f"continuous and has no groups. Use one of {WEIGHTINGS}, or bin it."
+                f"continuous and has no groups. Use one of {WEIGHTINGS}, or cut the "
+                "attribute into bins (pandas.qcut)."
             )
         return _look_up(group_weights, joint, present)
     default = "frequency" if smoothed else "uniform"

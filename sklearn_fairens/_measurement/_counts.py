@@ -151,9 +151,10 @@ class Predictions:
         if self.positive_is_a_guess:
             first, last = self.classes.tolist()
             warn(
-                f"{last!r} is taken as the positive class because it sorts last, and "
-                f"the result would differ for {first!r}. Set pos_label to say which is "
-                "meant.",
+                f"{last!r} is taken as the positive class, the one that counts as "
+                "selected, only because it sorts last. The result would differ for "
+                f"{first!r}. Set pos_label={first!r} or pos_label={last!r} to say "
+                "which is meant.",
                 LabelWarning,
             )
 

@@ -145,7 +145,10 @@ class Criterion(ABC):
         return Limit(self, bound, at_least=True)
 
     def __lt__(self, bound: float) -> NoReturn:
-        raise TypeError(f"A limit includes its bound: compare {self!r} by <= or >=.")
+        raise TypeError(
+            "A limit includes its bound, so < and > are not supported. Compare "
+            f"{self!r} by <= or >=."
+        )
 
     __gt__ = __lt__
 
@@ -201,8 +204,9 @@ class Criterion(ABC):
         """Raise if it is about scores, where there are only decisions."""
         if self.reads_scores:
             raise ValueError(
-                f"{self!r} is about scores, and here there are only decisions. Use "
-                "'selection_rate', or give the scores to inspection.audit as y_score."
+                f"{self!r} is about scores, and here there are only decisions (class "
+                "labels). Use 'selection_rate' in place of 'scoring_rate', or give the "
+                "scores to inspection.audit as y_score."
             )
 
     def check_trainable(self) -> None:  # noqa: B027
@@ -215,16 +219,29 @@ class Criterion(ABC):
 
 @dataclass(frozen=True, repr=False)
 class Limit:
-    """A criterion and a bound, made by ``criterion <= bound`` or ``>= bound``.
+    """A requirement on a model: a criterion, and the bound that it must keep to.
+
+    You seldom call this class. Comparing a criterion with a number makes a limit:
+    ``Difference("selection_rate", by="sex") <= 0.05`` says that the sexes' selection
+    rates may differ by at most 5 percentage points. Pass a list of limits as `limits`
+    to an estimator, which looks for the best model within them, or to
+    :func:`~sklearn_fairens.inspection.audit`, which tests them. Read more in
+    :doc:`/limits`.
+
+    Use ``<=`` for a :class:`Difference` or a :class:`DiscriminativeRisk`, ``>=`` for a
+    :class:`Ratio`, and either for :class:`Overall`. The wrong direction raises an
+    error, as do ``<``, ``>`` and a chain such as ``0.1 <= criterion <= 0.2``.
 
     Parameters
     ----------
     criterion : criterion
         What is limited, such as a :class:`Difference`.
     bound : float
-        The last value that is allowed.
+        The highest value that is allowed or, with `at_least`, the lowest. A value equal
+        to it meets the limit. It must be a value that the criterion can take: write
+        0.8, not 80, for 80%.
     at_least : bool, default=False
-        Whether the bound is the lowest value allowed, and not the highest.
+        True for ``criterion >= bound``, and False for ``criterion <= bound``.
 
     Examples
     --------
@@ -261,7 +278,10 @@ class Limit:
         return f"{self.criterion!r} {'>=' if self.at_least else '<='} {self.bound}"
 
     def __bool__(self) -> NoReturn:
-        raise TypeError(f"A limit is neither true nor false. {_NO_RANGE}")
+        raise TypeError(
+            "A limit is neither true nor false, so it can't stand in a condition or in "
+            f"a chain of comparisons. {_NO_RANGE}"
+        )
 
 
 def as_names(names: Any) -> tuple[Any, ...]:
@@ -277,8 +297,8 @@ def as_limits(limits: Any) -> list[Limit]:
         if isinstance(limit, bool | np.bool_):
             raise InvalidParameterError(
                 f"limits has a plain {limit}, as == or != on a criterion gives. A "
-                "limit takes <= or >=; for one overall rate, list both, as in "
-                "[criterion >= 0.29, criterion <= 0.31]."
+                "limit takes <= or >=. To hold an Overall rate near one value, list "
+                "both, as in [criterion >= 0.29, criterion <= 0.31]."
             )
         if not isinstance(limit, Limit):
             raise InvalidParameterError(

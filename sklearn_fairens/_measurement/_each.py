@@ -26,8 +26,9 @@ class StratifiedGap(Gap):
         super().__post_init__()
         if self.each is not None and self.given is not None:
             raise ValueError(
-                f"{self!r} has both given, which averages over strata, and each, which "
-                "takes the worst. Make two criteria, or list both columns in one."
+                f"{self!r} has both given, which averages the comparisons over a "
+                "column's values, and each, which takes the worst of them. Make two "
+                "criteria, or list both columns under one of the two arguments."
             )
 
     @property
@@ -37,10 +38,12 @@ class StratifiedGap(Gap):
     def check_trainable(self) -> None:
         if self.each is not None:
             raise ValueError(
-                f"{self!r} takes the worst stratum, and this estimator steers by one "
-                "rate for each group, so it can't be trained on that. Train with "
-                f"given={self.each!r} and test each stratum with inspection.audit, or "
-                "choose among models with a scorer, POAFPruner or FairVotingClassifier."
+                f"{self!r} takes the worst stratum, that is, the value of "
+                f"{self.each!r} at which the groups differ most. This estimator can't "
+                "be trained on that, as it adjusts only one rate for each group. Train "
+                f"on the average with given={self.each!r}, and then test the limit "
+                "with inspection.audit. Or choose among finished models with a scorer, "
+                "POAFPruner or FairVotingClassifier, which accept each=."
             )
 
     def measure(self, rows: Predictions, attributes: Attributes) -> GapMeasurement:
@@ -157,8 +160,10 @@ class WorstStratumMeasurement(GapMeasurement):
         if strata := groups.stratum_labels[lacking].tolist():
             warn(
                 f"Where {groups.strata_name!r} is {strata[:20]}, a group of "
-                f"{in_words(groups.name)} has no {rate}, so it is left out of these "
-                f"{len(strata)} value(s). Merge them, or set min_share.",
+                f"{in_words(groups.name)} has no {rate}, as it has no rows there to "
+                f"compute it on. So that group is left out of these {len(strata)} "
+                "value(s), and a limit on the criterion can't count as met. Merge them "
+                "with other values, or leave rare groups out with min_share.",
                 UndefinedRateWarning,
             )
 
@@ -170,6 +175,8 @@ class WorstStratumMeasurement(GapMeasurement):
             warn(
                 f"Where {groups.strata_name!r} is "
                 f"{groups.stratum_labels[all_zero].tolist()[:20]}, every group's rate "
-                f"is 0, so {self.criterion!r} leaves that out. Merge small strata.",
+                f"is 0, so there is no ratio. {self.criterion!r} leaves those rows "
+                "out, and a limit on it can't count as met. Merge these values with "
+                "others.",
                 UndefinedRateWarning,
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import ROUND_DOWN, Context
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,9 @@ _STRAY_SHARE = 0.01
 # Groups times strata. Past this, simulating a noise floor would take too much memory.
 _MAX_CELLS = 100_000
 _BIN_IT = (
-    "Bin it (pandas.qcut), or for a continuous attribute use "
-    "weighted_demographic_parity, weighted_disparate_impact or weighted_equalized_odds."
+    "Bin it into a few ranges (pandas.qcut), or use a metric made for a continuous "
+    "attribute: weighted_demographic_parity, weighted_disparate_impact or "
+    "weighted_equalized_odds."
 )
 
 
@@ -130,10 +132,12 @@ def _large_enough(
     if reference is not None:
         kept[reference] = True
     if kept.sum() < 2:
+        # Rounded down, or the share that is advised could fail in the same way.
+        most = Context(3, ROUND_DOWN).create_decimal(f"{np.sort(shares)[-2]:.12g}")
         raise ValueError(
             f"min_share={min_share} leaves fewer than two groups of "
             f"{in_words(groups.name)}, so there is nothing to compare. Use at most "
-            f"{np.sort(shares)[-2]:.3g}."
+            f"{most}."
         )
     if not kept.all():
         warn(
@@ -161,10 +165,11 @@ def warn_of_tiny_groups(groups: Attribute) -> None:
     if tiny.any():
         warn(
             f"Among the rows, {in_words(groups.name)} has {tiny.sum()} tiny group(s), "
-            f"too small for a reliable rate with fewer than {TINY_GROUP} rows: "
-            f"{listed(groups.levels[tiny], sizes[tiny])}. Their chance alone can make "
-            "a large gap. Correct or merge them, or leave them out with a criterion's "
-            "min_share, as in Difference('selection_rate', min_share=0.01).",
+            f"with these numbers of rows: {listed(groups.levels[tiny], sizes[tiny])}. "
+            f"A rate from fewer than {TINY_GROUP} rows is unreliable, so chance alone "
+            "can make a large gap. Correct any that are typing errors, merge them, or "
+            "leave them out with a criterion's min_share, as in "
+            "Difference('selection_rate', min_share=0.01).",
             SmallGroupWarning,
         )
 

@@ -33,7 +33,8 @@ def encode_labels(
     if y_true is None:
         raise ValueError(
             "y_true is None, but this measure needs the true labels. Pass them, or use "
-            "one on the selection rate, which does not."
+            "a measure of the selection rate, such as demographic parity, which needs "
+            "none."
         )
     true_codes, true_values = factorize_labels(y_true, "y_true")
     pred_codes, pred_values = factorize_labels(y_pred, "y_pred")
@@ -107,7 +108,7 @@ def label_column(y: Any, name: str) -> Any:
     if values.ndim > 1:
         raise ValueError(
             f"{name} has the shape {values.shape}, where one column of class labels is "
-            "needed. Pass labels, not probabilities or dummies."
+            "needed. Pass labels, not probabilities or one-hot columns."
         )
     if values.ndim == 0 or len(values) == 0:
         what = "empty" if values.ndim else short_repr(y)
@@ -147,7 +148,7 @@ def positive_classes(classes: Array, pos_label: Any) -> list[int]:
         if len(labels) == 1:
             warn(
                 f"These rows have only the label {labels[0]!r}, so it counts as the "
-                "positive class. Set pos_label to say which class is.",
+                "positive class. Set pos_label to say which class is the positive one.",
                 LabelWarning,
             )
         return [1] if len(labels) == 2 else list(range(len(labels)))

@@ -106,7 +106,7 @@ def describe_fewest_rows(measured: Measurement) -> str:
     # Each row of the data counts once, whatever it weighs and however often it is here.
     counted = divide_or_zero(weights, totals)
     if not isinstance(measured, RateMeasurement):
-        return f"It rests on {counted.sum():,.0f} rows."
+        return f"The estimate rests on {counted.sum():,.0f} rows."
     once = replace(measured, rows=replace(rows, sample_weight=counted))
     rates, groups = measured.criterion.rates, measured.groups
     outcomes = once.outcomes
@@ -120,15 +120,16 @@ def describe_fewest_rows(measured: Measurement) -> str:
     behind = behind.min(axis=2) if in_one else behind.sum(axis=2)
     behind = np.maximum(groups.smooth(behind).min(axis=1).round(), 0)
     if isinstance(once, OverallMeasurement):
-        return f"It rests on {behind.item():,.0f} rows."
+        return f"The estimate rests on {behind.item():,.0f} rows."
     compared = _compared_groups(measured)
     behind = np.where(compared, behind, np.inf)
     rate, group = np.unravel_index(behind.argmin(), behind.shape)
     where = "of the group" if groups.kernel is None else "around"
+    place = f" for one value of {groups.strata_name!r}" if in_one else ""
     return (
         f"The {rates[rate].name.replace('_', ' ')} {where} "
         f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on "
-        f"{behind[rate, group]:,.0f} rows{' in one stratum' if in_one else ''}."
+        f"{behind[rate, group]:,.0f} rows{place}."
     )
 
 

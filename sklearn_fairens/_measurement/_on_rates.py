@@ -14,6 +14,7 @@ from .._utils import (
     check_weights,
     divide,
     divide_or_zero,
+    in_words,
     user_facing,
 )
 from ._counts import BlockCounts, Predictions, class_costs, one_against_rest
@@ -44,7 +45,7 @@ class RateCriterion(Criterion):
         if self.reads_scores and len(self.rates) > 1:
             raise ValueError(
                 f"{self!r} mixes scoring_rate, which is about scores, with a rate of "
-                "decisions. Make a criterion of each."
+                "decisions. Make a separate criterion for scoring_rate."
             )
 
     @property
@@ -64,25 +65,32 @@ class RateCriterion(Criterion):
         pos_label: Any = None,
         sample_weight: Any = None,
     ) -> float:
-        """Measure the criterion on predicted labels.
+        """Measure the criterion on a model's predictions.
 
         Parameters
         ----------
-        y_true, y_pred : array-like of shape (n_samples,)
-            True and predicted labels. A selection rate takes None for `y_true`. So does
-            "scoring_rate", for which `y_pred` holds the scores.
+        y_true : array-like of shape (n_samples,) or None
+            The true labels. "selection_rate" and "scoring_rate" don't read them, and
+            accept None.
+        y_pred : array-like of shape (n_samples,)
+            The predicted labels or, for "scoring_rate", the scores.
         sensitive_features : array-like, DataFrame or dict of columns, default=None
-            The attributes, and the column that `given` or `each` names.
+            Each row's values of the sensitive attributes, and of any column that
+            `given` or `each` names. :class:`Overall` needs none.
         pos_label : label, default=None
-            The positive class. None takes the last of two, or the worst of more.
+            The positive class: the one that counts as selected. None takes the second
+            of two classes in sorted order, which is 1 of 0 and 1, but "denied" of
+            "approved" and "denied". With more classes, None has the groups compared on
+            each class against the rest, and the worst class counts.
         sample_weight : array-like of shape (n_samples,), default=None
-            Weights of the rows.
+            How much each row counts in the rates. None counts all rows equally.
 
         Returns
         -------
         value : float
-            A rate with no denominator is left out with a warning, and the result is
-            NaN if that leaves nothing to compare.
+            The criterion's value. A group whose rate is undefined, such as the true
+            positive rate of a group with no positive labels, is left out with a
+            warning. The value is NaN if that leaves nothing to compare.
         """
         return measure_predictions(
             self, y_true, y_pred, sensitive_features, pos_label, sample_weight
@@ -276,14 +284,19 @@ class RateMeasurement(Measurement):
             farthest = max(pair, key=lambda g: abs(widest[g] - widest[reference]))
             pair = [farthest, reference]
         shares = shares[pair] / shares.sum()
+        kind = "groups" if groups.kernel is None else "values"
         first, second = groups.levels[pair].tolist()
         words = (
-            f" between {first!r} and {second!r}, with {shares[0]:.1%} and "
+            f", and among the {kind} of {in_words(groups.name)} the gap is widest "
+            f"between {first!r} and {second!r}, which have {shares[0]:.1%} and "
             f"{shares[1]:.1%} of the rows"
         )
-        if shares.min() < _SMALL_SHARE:
+        # min_share keeps the reference, and must leave two groups to compare.
+        can_go = np.sum(groups.kept) > 2 and pair[shares.argmin()] != reference
+        if can_go and shares.min() < _SMALL_SHARE:
             words += (
-                f" (min_share={_ROUNDED_UP * shares.min():.2g} leaves the smaller out)"
+                f" (min_share={_ROUNDED_UP * shares.min():.2g} in the criterion would "
+                "leave the smaller group out)"
             )
         return words
 

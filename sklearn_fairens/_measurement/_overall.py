@@ -54,7 +54,8 @@ class OverallMeasurement(RateMeasurement):
         super().warn()
         if np.isnan(self.value):
             warn(
-                f"{self.criterion!r} is undefined, with no rows to compute it on. "
-                "Check pos_label, and that the predictions are not constant.",
+                f"{self.criterion!r} is undefined, with no rows to compute it on (its "
+                "denominator is 0), so the result is NaN. Check pos_label, and that "
+                "the labels and the predictions are not constant.",
                 UndefinedRateWarning,
             )

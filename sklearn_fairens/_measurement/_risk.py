@@ -68,8 +68,9 @@ def perturb_for(
         changed = attributes.changed(names) if names or not is_callable else []
         if is_callable and 0 < len(changed) < len(attributes.in_X):
             raise ValueError(
-                f"{criterion!r} changes only some attributes, but a callable "
-                "perturbation decides that itself. Leave out by."
+                f"{criterion!r} changes only some attributes, but perturbation is a "
+                "function, which decides by itself what to change. Remove by= from the "
+                "criterion, or set perturbation to 'all' or 'random'."
             )
         own = perturb(attributes.X, changed, options, sample_weight).alternatives
         places[criterion] = slice(len(alternatives), len(alternatives) + len(own))

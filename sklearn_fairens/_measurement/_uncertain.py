@@ -80,8 +80,9 @@ class UncertainMeasurement(GapMeasurement):
             if np.linalg.cond(moments) > _MAX_CONDITION:
                 raise ValueError(
                     "group_probabilities vary too little from row to row to tell the "
-                    "groups apart. Merge groups whose probabilities move together, and "
-                    "strata in which they are constant."
+                    "groups apart. Merge groups whose probabilities rise and fall "
+                    "together. With given, also merge the values of that column within "
+                    "which the probabilities are constant."
                 )
             factors[cells] = factors[cells] @ np.linalg.inv(moments)
         return factors
@@ -125,7 +126,8 @@ class UncertainMeasurement(GapMeasurement):
         if self.regression and (self._count() < -_ROUNDING * counts).any():
             warn(
                 f"Regression on the probabilities of {in_words(self.groups.name)} "
-                "gives a group a negative count, which is taken as 0. Use more rows "
-                "or sharper probabilities, or merge small groups.",
+                "estimates a negative count of rows for one outcome in a group. It is "
+                "taken as 0, and the regression's figures are unreliable. Use more "
+                "rows, or probabilities nearer to 0 and 1, or merge small groups.",
                 UnreliableEstimateWarning,
             )

@@ -128,8 +128,9 @@ class WeightedMeasurement(RateMeasurement):
             )
             warn(
                 f"A rate is undefined {where} {cells.levels[empty][:10].tolist()} of "
-                f"{in_words(cells.name)}, with no rows of one true label to compute it "
-                "on, and is left out. Use more rows, or merge small groups.",
+                f"{in_words(cells.name)}, and is left out there. It needs rows with a "
+                "certain true label, and there are none. Use more rows, or merge small "
+                "groups.",
                 UndefinedRateWarning,
             )
         if self.criterion.is_ratio and not hits.any():

@@ -71,8 +71,9 @@ def _narrow(member: Member, dropped: Dropped, n_classes: int) -> Member:
         )
     if np.isin(final.tree_.feature[final.tree_.children_left >= 0], columns).any():
         raise ColumnInUseError(
-            "the trees split on it. POAFPruner(voting='refined') removes those splits "
-            "under a limit DiscriminativeRisk() <= 0 whose by, if any, names it"
+            "the trees split on it. To remove those splits, fit "
+            "POAFPruner(voting='refined') with the limit DiscriminativeRisk() <= 0; if "
+            "you give that a by=, include this attribute"
         )
     features = new_positions(np.arange(final.n_features_in_), columns)
     values = node_values(member, n_classes)

@@ -62,7 +62,8 @@ def check_votable(estimator: Estimator) -> None:
         if final.refit:
             return  # Only its fit shows what it picks.
         raise InvalidParameterError(
-            "The search has refit=False, so it leaves no ensemble. Set refit."
+            "The search has refit=False, so it keeps no fitted ensemble to work on. "
+            "Set refit=True in the search."
         )
     if isinstance(final, list | tuple):
         if final and all(is_classifier_instance(member) for member in final):
@@ -70,9 +71,10 @@ def check_votable(estimator: Estimator) -> None:
     elif isinstance(final, _ENSEMBLES) or hasattr(type(final), "__fairens_committee__"):
         return
     raise InvalidParameterError(
-        f"{short_repr(final)} is not a vote of classifiers, so it has no members to "
-        "take apart. To make a booster or a single model small and fair, use "
-        "FairDistillationClassifier; to keep it as it is, FairDecisionClassifier. "
+        f"{short_repr(final)} is not a vote of classifiers (an ensemble whose members "
+        "each predict a class), so it has no members to take apart. To get a small, "
+        "fair copy of a booster or a single model, use FairDistillationClassifier. To "
+        "keep the model and change only its decisions, use FairDecisionClassifier. "
         "Supported are BaggingClassifier, RandomForestClassifier, "
         "ExtraTreesClassifier, AdaBoostClassifier, VotingClassifier, "
         "imbalanced-learn's ensembles, this package's ensembles, a list of classifiers "

@@ -143,7 +143,8 @@ def _fit_unrouted(
     )
     if others and final is not estimator:
         raise InvalidParameterError(
-            f"The pipeline requests {sorted(others)}, but not the weights. {cure}"
+            f"The pipeline requests {sorted(others)} through metadata routing, but not "
+            f"sample_weight, which it must be fitted with too. {cure}"
         )
     try:
         with config_context(enable_metadata_routing=False):
@@ -169,9 +170,9 @@ def _weight_arguments(estimator: Estimator, weights: Array) -> dict[str, Any]:
     while isinstance(estimator, Pipeline):
         if any(hasattr(step, "fit_resample") for _, step in estimator.steps):
             raise InvalidParameterError(
-                "sample_weight can't pass a sampler, which changes the rows but not "
-                "their weights. Remove the sampler, or fit the pipeline first and "
-                "wrap it in FrozenEstimator."
+                "sample_weight can't pass a sampler in a pipeline, such as SMOTE, "
+                "which changes the rows but not their weights. Remove the sampler, or "
+                "fit the pipeline first and wrap it in FrozenEstimator."
             )
         name, estimator = estimator.steps[-1]
         prefix += f"{name}__"

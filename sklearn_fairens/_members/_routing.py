@@ -75,12 +75,16 @@ class RoutingMixin:
         return []
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Return the requests of this estimator, its members and its splitter.
+        """Return where the extra arguments of `fit` are to be passed on.
+
+        scikit-learn calls this when metadata routing is enabled; you need not. It tells
+        a pipeline or a search which arguments, such as `sample_weight` or `groups`,
+        this estimator, the estimators inside it and its splitter have asked for.
 
         Returns
         -------
         routing : MetadataRouter
-            What scikit-learn's metadata routing reads.
+            Those requests, in the form that scikit-learn reads.
         """
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
         for i, member in enumerate(self._inner_estimators()):
@@ -145,7 +149,8 @@ def check_groups(groups: Any, n_rows: int) -> Any:
         )
     if pd.isna(column).any():
         raise ValueError(
-            "groups has missing values. Give each such row a value of its own."
+            "groups has missing values, so it is not known which rows belong together. "
+            "Give each such row a value of its own."
         )
     _warn_of_spellings(column)
     is_mixed = pd.api.types.infer_dtype(column).startswith("mixed")

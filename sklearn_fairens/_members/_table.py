@@ -55,10 +55,11 @@ def check_tandem_fits(n_members: int) -> None:
     needed, allowed = 8 * n_members**2 / 2**20, get_config()["working_memory"]
     if needed > allowed:
         raise ValueError(
-            f"The tandem matrix of {n_members} members needs {needed:,.0f} MiB of "
-            f"memory, more than working_memory={allowed}. Use fewer members, prune "
-            "with POAFPruner's default search or with more n_partitions, or raise the "
-            "limit with sklearn.set_config(working_memory=...)."
+            f"The tandem matrix of {n_members} members, which has an entry for each "
+            f"pair of them, needs {needed:,.0f} MiB of memory, more than "
+            f"working_memory={allowed}. Use fewer members, prune with POAFPruner's "
+            "default search or with more n_partitions, or allow more memory with "
+            "sklearn.set_config(working_memory=...)."
         )
 
 
@@ -66,12 +67,14 @@ def check_probabilities_fit(shape: tuple[int, int, int, int]) -> None:
     """Refuse a `ProbabilityTable` larger than scikit-learn's `working_memory`."""
     needed, allowed = 8 * math.prod(shape) / 2**20, get_config()["working_memory"]
     if needed > allowed:
+        n_members, n_copies, n_rows, n_classes = shape
         raise ValueError(
-            "The probabilities of {} members on {} copies of {} rows with {} classes "
-            "need ".format(*shape)
-            + f"{needed:,.0f} MiB of memory, more than working_memory={allowed}. "
+            f"The probabilities of {n_members} members on {n_copies} copies of "
+            f"{n_rows} rows with {n_classes} classes need {needed:,.0f} MiB of memory, "
+            f"more than working_memory={allowed}. (Discriminative risk adds a copy of "
+            "the rows for each other value of the attributes, up to max_alternatives.) "
             "Choose on fewer rows, lower max_alternatives, use voting='refined' or "
-            "'hard', or raise the limit with sklearn.set_config(working_memory=...)."
+            "'hard', or allow more memory with sklearn.set_config(working_memory=...)."
         )
 
 

@@ -43,7 +43,8 @@ class Certifier:
             if not measured.has_interval:
                 raise ValueError(
                     f"{objective.label} has no confidence interval, so no limit on it "
-                    "can be certified. Set confidence=None, or limit another criterion."
+                    "can be certified. Set confidence=None, or put the limit on "
+                    "another criterion."
                 )
         weights = aside.rows.sample_weight
         if weights is not None and not weights.min() == weights.max() > 0:
@@ -53,7 +54,9 @@ class Certifier:
             aside = aside.subset(np.flatnonzero(kept))
         if not aside.perturbed.n_rows:
             raise ValueError(
-                "No rows are left to certify the limits on. Use more rows, a larger "
+                "No rows are left to certify the limits on. Each row that is set aside "
+                "for the test is kept with a chance in proportion to its "
+                "sample_weight, and none was kept. Use more rows, a larger "
                 "certification_fraction or less uneven sample_weight."
             )
         return cls(aside.weighted(None), confidence, draw_seed(rng))
@@ -111,18 +114,23 @@ class Certifier:
         if passed:
             return model, result, table
         why = (
-            f"{describe_unmet(constraints, table, result)}. Use more rows, merge small "
-            "groups or loosen the limits."
+            f"On those rows, {describe_unmet(constraints, table, result)}. A test is "
+            "easier to pass with more rows, with small groups merged, or with looser "
+            "limits."
         )
         if reason := next(filter(None, lacking.values()), None):
             why = (
-                f"the rows set aside have {reason}, so that stratum can't be tested. "
-                "Use more rows, or merge it with another."
+                f"Those rows have {reason}, so the gap there can't be tested. Use more "
+                "rows, or merge that value of the column with another."
             )
         warn(
             f"The limits could not be certified with confidence {self.confidence} on "
-            f"{self.selection.perturbed.n_rows} rows, so the nearest model is kept: "
-            + why,
+            f"the {self.selection.perturbed.n_rows} rows set aside for the test. The "
+            "most cautious candidate model is kept, and no limit is marked as met. "
+            f"{why} Note that the guarantee holds for one attempt: if you refit or "
+            "change the limits on the same data until they pass, you are choosing a "
+            "lucky test, and the confidence no longer applies. After a change, fit on "
+            "new rows.",
             UnmetLimitWarning,
         )
         # The promise is about all limits together.

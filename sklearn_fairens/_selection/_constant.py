@@ -52,8 +52,8 @@ def warn_if_worse_than_constant(
             f"always predicting {classes.tolist()[best]!r}"
         )
     warn(
-        f"The model is worse than a constant: on {rows}, {', and '.join(figures)}. "
-        + advice,
+        f"The model is worse than a constant prediction: on {rows}, "
+        f"{', and '.join(figures)}. " + advice,
         WeakModelWarning,
     )
 

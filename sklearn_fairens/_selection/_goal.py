@@ -102,7 +102,8 @@ def _shorthand(given: str | Criterion, allowed: Any) -> Constraint:
     allowed = float(allowed)
     if objective.higher_is_better and 0.5 < allowed < 1:
         warn(
-            f"The limit is on {objective.label}, so {allowed:g} lets it fall to "
+            f"The limit is on {objective.label}, because max_unfairness limits how far "
+            f"a value may fall below 1. So {allowed:g} lets it fall to "
             f"{1 - allowed:g}. For a ratio of at least {allowed:g}, use "
             f"{1 - allowed:g}.",
             ArgumentWarning,

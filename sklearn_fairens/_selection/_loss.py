@@ -97,7 +97,8 @@ def read_loss(loss: Any, classes: Array, positives: list[int]) -> Loss:
         if loss not in LOSSES:
             raise InvalidParameterError(
                 f"loss={loss!r} is unknown. The nearest names are "
-                f"{nearest_names(loss, LOSSES)}; or give a matrix of costs."
+                f"{nearest_names(loss, LOSSES)}. Use one of those, or give a matrix of "
+                "costs."
             )
         return LOSSES[loss](len(labels), positives)
     if isinstance(loss, pd.DataFrame) and {*loss.index} == {*loss} == {*labels}:
@@ -106,7 +107,9 @@ def read_loss(loss: Any, classes: Array, positives: list[int]) -> Loss:
         ]
     elif isinstance(loss, pd.DataFrame) and not isinstance(loss.columns, pd.RangeIndex):
         raise InvalidParameterError(
-            f"loss is a DataFrame, so label its rows and its columns with {labels}."
+            "loss is a DataFrame whose index and columns are not the classes of y. "
+            f"Label both with {labels}: the rows for the true class, and the columns "
+            "for the predicted one."
         )
     matrix = np.asarray(loss, dtype=object)
     if (

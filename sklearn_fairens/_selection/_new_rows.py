@@ -124,10 +124,16 @@ def warn_of_wide_intervals(
 
 def _cause_and_cure(found: Forecast) -> str:
     if not found.measured.has_interval:
-        return "The criterion has no interval of its own. Measure it on fresh rows."
+        return (
+            "That is the criterion's whole range, as it defines no confidence "
+            "interval. Measure it on fresh rows."
+        )
     cause = f"{describe_fewest_rows(found.measured)} {found.remark}".strip()
     if isinstance(found.measured, WorstStratumMeasurement):
-        return f"{cause} Use more rows, or fewer strata, and audit it on fresh rows."
+        return (
+            f"{cause} Use more rows, or merge values of the column that each= names, "
+            "and check the model on fresh rows with inspection.audit."
+        )
     cure = "Use more rows."
     if isinstance(found.measured, GapMeasurement):
         cure += (
@@ -135,8 +141,9 @@ def _cause_and_cure(found: Forecast) -> str:
             "the criterion's min_share."
         )
     return (
-        f"{cause} {cure} For a guarantee, set confidence in FairDecisionClassifier, "
-        "FairDistillationClassifier or FairEnsembleClassifier."
+        f"{cause} {cure} For a guarantee in place of an estimate, set confidence (such "
+        "as 0.95) in FairDecisionClassifier, FairDistillationClassifier or "
+        "FairEnsembleClassifier."
     )
 
 

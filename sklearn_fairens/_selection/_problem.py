@@ -168,15 +168,16 @@ def _check_both_are_used(attributes: Attributes, criteria: list[Criterion]) -> N
     risks = [criterion.perturbs for criterion in criteria]
     if risks and all(risks):
         raise ValueError(
-            "Discriminative risk changes the attribute in X, so it has nothing to "
-            "change in sensitive_features. Use sensitive_columns instead, or a group "
-            "criterion such as 'demographic_parity_difference'."
+            "Discriminative risk changes the attribute in X and predicts again, so it "
+            "has nothing to change in sensitive_features, which the model does not "
+            "read. Name the attribute's column of X in sensitive_columns, or use a "
+            "criterion that compares groups, such as 'demographic_parity_difference'."
         )
     named = {name for criterion in criteria for name in criterion.attribute_names}
     if attributes.in_X and not any(risks) and named <= set(attributes.features):
         warn(
-            "Group criteria are measured on sensitive_features, so sensitive_columns="
-            f"{attributes.sensitive_columns!r} plays no part. Give only one of the "
-            "two, with all the attributes in it.",
+            "The groups are taken from sensitive_features when it is given, so "
+            f"sensitive_columns={attributes.sensitive_columns!r} plays no part. Give "
+            "only one of the two, with all the attributes in it.",
             ArgumentWarning,
         )

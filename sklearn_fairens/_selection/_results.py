@@ -95,10 +95,12 @@ def describe_unmet(
         phrase = f"{name} is {row['estimate']:.4g}"
         for column, words in ("upper_bound", "up to"), ("lower_bound", "as low as"):
             if pd.notna(row.get(column)):
-                phrase += f" and may be {words} {row[column]:.4g}"
+                phrase += f" and, allowing for chance, may be {words} {row[column]:.4g}"
+        if constraint.limit is None:
+            phrase += f" (limit {row['limit']:g})"
         if not row["met"]:
             groups = result.measurements[objective].describe_widest_gap()
-            phrases.append(f"{phrase} (limit {row['limit']:g}){groups}")
+            phrases.append(phrase + groups)
     return "; ".join(phrases)
 
 
@@ -108,7 +110,7 @@ def report_limits(
     front: Evaluations | None = None,
     kind: str = "vote",
     forecasts: Mapping[Objective, Forecast] | None = None,
-    cure: str = "give it more to choose from",
+    cure: str = "start from a different model or a more varied ensemble",
 ) -> pd.DataFrame:
     """Return the table of limits, and warn of those that are unmet or barely known.
 
@@ -122,9 +124,13 @@ def report_limits(
         cause = f"No {kind} was found that meets the limits"
         goal = result.selection.goal
         if front is not None and (goal.excess(front[front.constant == 1]) == 0).any():
-            cause = "Only a constant predictor was found to meet the limits"
+            cause = (
+                "Only a constant predictor was found to meet the limits. It gives "
+                "nearly everyone the same class and is of no use"
+            )
         warn(
-            f"{cause}, so the nearest model is kept. On the selection rows, "
+            f"{cause}, so the nearest model is kept: the one that breaks the limits "
+            "least. On the rows used to choose it, "
             f"{describe_unmet(constraints, table, result)}. Loosen the limits, or "
             f"{cure}.",
             UnmetLimitWarning,
@@ -148,12 +154,14 @@ def warn_of_empty_figures(result: Result) -> None:
     if rare and isinstance(selection.loss, MeanCost):
         cure = (
             f"Only {selection.minority_share:.1%} of the rows are outside the largest "
-            "class: use loss='balanced_error' or costs, or class weights."
+            "class, so ignoring them costs little. Make them count for more: use "
+            "loss='balanced_error', a matrix of costs as loss, or class weights."
         )
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
-            "The chosen model is a constant predictor, or nearly so, on the selection "
-            f"rows: it looks fair because it decides nothing. {cure}",
+            "The chosen model is a constant predictor, or nearly so: it gives almost "
+            "all the rows used to choose it the same class. It looks fair only because "
+            f"it decides nothing. {cure}",
             WeakModelWarning,
         )
     _warn_if_worse_than_constant(result)
@@ -164,17 +172,21 @@ def warn_of_empty_figures(result: Result) -> None:
 def _warn_if_worse_than_constant(result: Result) -> None:
     selection, loss = result.selection, result.selection.loss
     advice = (
-        "The model that it starts from may be weak, run the wrong way, or aim at "
-        "another loss, as with class weights: check that model alone."
+        "Check the model that it starts from on its own: it may be weak, score the "
+        "classes the wrong way round, or be trained for another loss, as with class "
+        "weights."
     )
     if selection.goal.constraints:
-        advice += " Or the limits force this, as a quota can: loosen them."
+        advice += (
+            " Or the limits force this, as a quota on the selection rate can: loosen "
+            "them or, if they are meant, state what each mistake costs in loss."
+        )
     elif selection.goal.objectives and selection.goal.accuracy_weight < 1:
-        advice += " Or fairness outweighs the loss: raise accuracy_weight."
+        advice += " Or fairness has been given too much weight: raise accuracy_weight."
     warn_if_worse_than_constant(
         result.confusion,
         selection.rows.classes,
         {"error" if counts_mistakes(loss) else "loss": loss},
-        "the selection rows",
+        "the rows used to choose it",
         advice,
     )

@@ -104,9 +104,11 @@ class RowGroups:
     def warn_of_cutting(self, where: str, lacking: str) -> None:
         warn(
             f"The {self.n_groups} value(s) of groups can't be kept whole in {where}, "
-            f"as one side would have too few {lacking}. So fit draws those by row, and "
-            "its figures describe new rows of these groups, not new groups. Use more "
-            "groups that resemble each other, or leave groups out.",
+            f"as one side of the split would have too few {lacking}. So fit splits by "
+            "row, and rows with one value of groups (one person, say) can fall on both "
+            "sides. Its figures then describe new rows of these groups, and may be too "
+            "good for new groups. Use more groups that resemble each other, or don't "
+            "pass groups to fit.",
             UnreliableEstimateWarning,
         )
 
@@ -127,7 +129,7 @@ def hold_out(
     if not _can_hold_out(fraction, len(rows)):
         raise ValueError(
             f"With {len(rows)} row(s), fit can't hold out {fraction:.0%} and keep some "
-            "to learn from. Use more, or hold out a smaller share."
+            "to learn from. Use more rows, or hold out a smaller share."
         )
     if groups is not None and (split := _hold_out_whole(rows, fraction, rng, groups)):
         return split
@@ -220,9 +222,10 @@ def given_folds(
     splits, codes = _split(cv, X, y, groups.values, rows), groups.codes
     if any(np.isin(codes[test], codes[train]).any() for train, test in splits):
         warn(
-            "cv puts rows with one value of groups on both sides of a fold, so models "
-            "are judged on rows like those they have seen, and a limit can look met "
-            "and be broken. Set cv to a number, or to a splitter like GroupKFold.",
+            "cv puts rows with one value of groups (one person, say) on both sides of "
+            "a fold. Models are then judged on rows like those they were trained on, "
+            "so a limit can look met and be broken on new rows. Set cv to a number, or "
+            "to a splitter like GroupKFold.",
             UnreliableEstimateWarning,
         )
     return splits
@@ -239,7 +242,9 @@ def _split(cv: Any, X: Table, y: Array, groups: Any, rows: Array) -> Splits:
         if "groups" in str(error):
             cure = "Pass groups to fit." if groups is None else "Use fewer folds."
         elif isinstance(error, IndexError):
-            cure = "Give splits of these rows, by position."
+            cure = (
+                "cv has indices that don't fit them: give positions among these rows."
+            )
         raise ValueError(
             f"The {len(every)} rows can't be split into the folds of cv. {cure} "
             f"({error})"

@@ -125,7 +125,7 @@ def warn_of_training_rows(
     models: Iterable[Estimator],
     X: Table,
     y: Array | None,
-    cure: str = "Give rows that it has not seen.",
+    cure: str = "Pass rows that the model was not trained on.",
     only_memorised: bool = False,
 ) -> None:
     """Warn if there are signs that one of the fitted models knows these rows.
@@ -135,12 +135,13 @@ def warn_of_training_rows(
     """
     models = list(models)
     harm = (
-        "it is more accurate and has other gaps than on new ones, so its figures are "
-        f"too good and a limit that is reported as met may be broken. {cure}"
+        "it is more accurate there than on new rows, and the gaps between groups can "
+        "differ too. So its figures are too good, and a limit that is reported as met "
+        f"may be broken on new rows. {cure}"
     )
     if any(_fills_its_leaves(model, X, only_memorised) for model in models):
         warn(
-            f"The model seems to be judged on its own training rows, where {harm}",
+            f"The model seems to be judged on its own training rows. If so, {harm}",
             UnreliableEstimateWarning,
         )
     elif y is not None and any(_is_flawless(model, X, y) for model in models):

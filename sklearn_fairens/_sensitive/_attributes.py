@@ -191,9 +191,10 @@ def named_columns(features: Any, n_rows: int) -> dict[Any, Any]:
         if len(column) != n_rows:
             raise ValueError(
                 f"sensitive_features has {len(column)} rows, but the data has "
-                f"{n_rows}: the lengths are inconsistent. A sampler in a pipeline "
-                "resamples X and y but not sensitive_features; there, keep the "
-                "attribute in X and use sensitive_columns."
+                f"{n_rows}: the lengths are inconsistent. Pass one value for each row. "
+                "If a sampler such as SMOTE comes first in a pipeline, it resamples X "
+                "and y but not sensitive_features: keep the attribute in X, and use "
+                "sensitive_columns."
             )
     return columns
 

@@ -92,9 +92,11 @@ class Attributes:
         found = [self._in_X(name) or self._find(name) for name in by] or self.in_X
         if self.features and not (found and all(a.positions for a in found)):
             raise ValueError(
-                "Discriminative risk changes the attribute in X, so it has nothing to "
-                "change in sensitive_features. Use sensitive_columns instead, or a "
-                "group criterion such as 'demographic_parity_difference'."
+                "Discriminative risk changes the attribute in X and predicts again, so "
+                "it has nothing to change in sensitive_features, which the model does "
+                "not read. Name the attribute's column of X in sensitive_columns, or "
+                "use a criterion that compares groups, such as "
+                "'demographic_parity_difference'."
             )
         return found or attributes_in(self.X, self.sensitive_columns)
 

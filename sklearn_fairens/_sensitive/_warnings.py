@@ -19,7 +19,7 @@ _PEAK_SHARE = 0.01
 # Values are spread evenly if each tenth of the range has between these shares of them.
 _EVEN_TENTH = 0.04, 0.16
 USE_PROBABILITIES = (
-    "If its values are the probabilities of a group, pass them to "
+    "If its values are each row's probability of being in a group, pass them to "
     "inspection.audit as group_probabilities."
 )
 
@@ -51,10 +51,11 @@ def warn_of_blurred_dummy(name: Any, levels: Array, sizes: Array) -> bool:
     two_peaks = min(sizes[0], sizes[-1]) > max(1, _PEAK_SHARE * sizes.sum())
     if scattered and two_peaks and sizes[0] + sizes[-1] > sizes.sum() / 2:
         warn(
-            f"The sensitive attribute {name!r} looks like a dummy that SMOTE or "
-            f"another sampler blurred into {len(between)} fractions, each of which "
-            "counts as a group. Wrap the whole pipeline, sampler included, so that "
-            "the attribute is read from the raw rows.",
+            f"The sensitive attribute {name!r} looks like a two-valued column to which "
+            f"SMOTE or another sampler has added {len(between)} values in between, "
+            "each of which counts as a group. Wrap the whole pipeline, sampler "
+            "included, in this package's estimator, so that the attribute is read "
+            "before the rows are resampled.",
             SensitiveAttributeWarning,
         )
         return True
@@ -81,9 +82,10 @@ def warn_of_probabilities(name: Any, levels: Array, sizes: Array) -> bool:
     if even and not re.search(r"prob|chance|^p_|^p\(", str(name), re.IGNORECASE):
         return False
     warn(
-        f"All {len(levels)} values of {in_words(name)} lie from 0 to 1, and gaps "
+        f"All {len(levels)} values of {in_words(name)} lie from 0 to 1, so they may be "
+        "probabilities and not groups. They are compared as they stand, and gaps "
         f"between such values are not gaps between groups. {USE_PROBABILITIES} "
-        "Otherwise give it in its own units.",
+        "Otherwise give the attribute in its own units, such as years.",
         SensitiveAttributeWarning,
     )
     return True
@@ -126,8 +128,10 @@ def warn_of_lone_dummy(X: Table, position: int, named: set[int]) -> None:
         if siblings:
             warn(
                 f"The sensitive column {name!r} looks like one dummy of a one-hot "
-                f"group with {siblings}. Changing it alone makes rows that can't "
-                "exist and leaves the attribute visible. Name them together: "
+                f"group with {siblings}: these columns together encode one attribute. "
+                "Changing or hiding only this one makes rows that can't exist, and the "
+                "model can still read the attribute from the others. Name them "
+                "together: "
                 f"sensitive_columns={ {name[: end - 1]: [name, *siblings]} }.",
                 SensitiveAttributeWarning,
             )

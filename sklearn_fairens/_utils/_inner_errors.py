@@ -84,7 +84,7 @@ _CAUSES: list[tuple[str, Callable[[pd.Series, str], bool], str, str]] = [
         r"Timestamp|Timedelta|datetime|DateTime64|dtypes (for data )?must be int",
         _has_dates,
         "dates or times, where the model needs numbers",
-        "Convert them, as to days since a fixed date.",
+        "Convert them to numbers, such as days since a fixed date.",
     ),
     (
         r"Input (X )?contains NaN|NAType|NoneType'$|NA is ambiguous|ufunc 'isnan'",
@@ -116,8 +116,9 @@ def restated(error: Exception, X: Any, y: Any) -> str | None:
         if len(counts) > 1:
             return (
                 f"The class {counts.index.tolist()[-1]!r} has only {counts.iloc[-1]} "
-                "row(s) in y, and the rows that a model was fitted on had one class. "
-                f"Use more rows of it, or hold out fewer. ({original})"
+                "row(s) in y, so after the rows were split, a model was left with one "
+                "class to learn from. Use more rows of that class, or hold out fewer "
+                f"rows. ({original})"
             )
     if complaint.startswith("The 'groups' parameter should not be None"):
         return (

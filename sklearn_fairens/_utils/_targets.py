@@ -115,5 +115,8 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
             "meaning as weights. Correct them; 0 leaves a row out."
         )
     if not weights.any():
-        raise ValueError("sample_weight is zero for all rows; one must be positive.")
+        raise ValueError(
+            "sample_weight is zero for all rows. Give at least one row a positive "
+            "weight."
+        )
     return weights

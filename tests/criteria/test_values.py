@@ -218,3 +218,13 @@ def test_a_class_that_is_never_predicted_still_counts_as_one():
     groups = {"sensitive_features": list("aaaabbbb")}
     assert Ratio("selection_rate")(y, said, **groups) == pytest.approx(1 / 2)
     assert Ratio("selection_rate")(None, said, **groups) == pytest.approx(2 / 3)
+
+
+def test_the_advised_min_share_leaves_two_groups():
+    decisions, groups = [0, 1] * 300, ["a"] * 500 + ["b"] * 100
+    with pytest.raises(ValueError, match=r"Use at most 0\.166\.$"):
+        Difference("selection_rate", min_share=0.2)(
+            None, decisions, sensitive_features=groups
+        )
+    gap = Difference("selection_rate", min_share=0.166)
+    assert gap(None, decisions, sensitive_features=groups) == 0
