@@ -51,7 +51,10 @@ _MAX_OUTPUTS = 2**23
 
 @dataclass(frozen=True)
 class OracleBounds:
-    """A vote's discriminative risk, and three bounds on it."""
+    """An ensemble's discriminative risk and three upper bounds on it.
+
+    :func:`oracle_bounds` returns it, and describes the fields.
+    """
 
     risk: float
     first_order: float
@@ -79,33 +82,48 @@ def oracle_bounds(
     change_probability: float = 1.0,
     random_state: Seed = 0,
 ) -> OracleBounds:
-    r"""Bound a vote's discriminative risk by how much its members change.
+    r"""Bound an ensemble's discriminative risk by how much its members change.
 
-    For a row and an alternative, let :math:`\varphi` be the share of the weight whose
-    members change their label (in a soft vote, the weighted total-variation distance
-    between their probabilities), and :math:`\gamma` the winner's lead. With
-    :math:`Z = \min(\varphi / \gamma, 1/2)`, the risk is at most each of
+    The :func:`discriminative_risk` is the share of predictions that change when only
+    the sensitive attributes do. An ensemble can have a lower risk than its members,
+    because those that change are often outvoted. If 80 of 100 trees say yes, at least
+    30 must change sides before the answer does. These bounds turn that into three
+    numbers that the risk can't exceed. Use them to see how firmly a vote holds; to
+    bound the risk alone on new rows, :func:`pac_bound` is tighter. They are called
+    *oracle* bounds because they are stated for the whole population, which only an
+    oracle would know. Here the rows of X stand in for it.
+
+    Take a row, and a copy of it with other sensitive values. Let :math:`\gamma` be the
+    *margin*, the winning class's lead over the runner-up: 0.8 - 0.2 = 0.6 above. Let
+    :math:`\varphi` be the share of the vote that changes in the copy. Where members
+    vote with probabilities, as in a forest, each adds the probability that it moves
+    between classes. The prediction can change only if
+    :math:`Z = \min(\varphi / \gamma, 1/2)` reaches 1/2. With means over all rows and
+    copies, the risk is therefore at most each of
 
     .. math::
 
         2\,\mathbb{E}[Z], \qquad 4\,\mathbb{E}[Z^2], \qquad
-        \frac{\mathbb{E}[Z^2] - \mathbb{E}[Z]^2}{\mathbb{E}[Z^2] - \mathbb{E}[Z] + 1/4}:
+        \frac{\mathbb{E}[Z^2] - \mathbb{E}[Z]^2}{\mathbb{E}[Z^2] - \mathbb{E}[Z] + 1/4}.
 
-    the first-order, second-order and C-tandem bounds.
+    These are named the first-order, second-order and C-tandem bounds. All three hold,
+    so you may quote the smallest.
 
     Read more in the :ref:`User Guide <bounds>`.
 
     Parameters
     ----------
     estimator : ensemble, pipeline or list of classifiers
-        Anything fitted that the pruners take, or one of this package's ensembles.
+        A fitted ensemble that votes: a forest, a bagging, AdaBoost or voting
+        classifier, one of this package's ensembles, or a pipeline that ends in one. A
+        list of fitted classifiers is taken as a vote too.
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         The rows to measure on.
     sensitive_columns : str, int, list or dict
         Where the sensitive attributes are in X.
     margin_aware : bool, default=True
-        False gives the bounds as first published, with :math:`\varphi` for :math:`Z`.
-        They are not guarantees, and a warning says when one is below the risk.
+        False gives the published forms, which ignore the margin and are not guarantees;
+        see :doc:`/claims`. A warning says when one is below the risk.
     confidence : float, default=None
         By default the bounds describe the rows given. With a confidence, such as 0.95,
         they all hold with that probability for the population that the rows came
@@ -116,24 +134,32 @@ def oracle_bounds(
     Returns
     -------
     bounds : object
-        With the fields `risk` (that of the estimator's own `predict` on X),
-        `first_order`, `second_order`, `c_tandem`, `margin_aware` and `confidence`.
+        Its field `risk` is the discriminative risk of the estimator's own `predict` on
+        X. `first_order`, `second_order` and `c_tandem` are the three bounds.
+        `margin_aware` and `confidence` repeat the arguments.
 
     Examples
     --------
-    >>> from sklearn.ensemble import RandomForestClassifier
-    >>> from sklearn_fairens.datasets import make_biased_classification
+    One member of five reads the sensitive column 0, and the other four outvote it.
+
+    >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens.metrics import oracle_bounds
-    >>> X, y = make_biased_classification(random_state=0)
-    >>> forest = RandomForestClassifier(20, random_state=0).fit(X, y)
-    >>> bounds = oracle_bounds(forest, X, sensitive_columns="sex")
-    >>> bounds.risk <= bounds.c_tandem <= bounds.second_order <= bounds.first_order
-    True
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> biased = DecisionTreeClassifier().fit(X, [0, 0, 0, 1])
+    >>> fair = DecisionTreeClassifier().fit(X, [0, 1, 0, 1])
+    >>> bounds = oracle_bounds([biased] + [fair] * 4, X, sensitive_columns=0)
+    >>> bounds.risk
+    0.0
+    >>> round(bounds.first_order, 2), round(bounds.second_order, 2)
+    (0.27, 0.15)
+    >>> round(bounds.c_tandem, 2)
+    0.13
     """
     if confidence is not None and not margin_aware:
         raise ValueError(
-            "confidence needs margin_aware=True: the bounds that ignore the margin are "
-            "not guarantees at any confidence."
+            "confidence needs margin_aware=True, because the published forms that "
+            "margin_aware=False gives are not guarantees at any confidence. Leave out "
+            "one of the two arguments."
         )
     aware, printed = both_bounds(
         estimator,
@@ -152,8 +178,9 @@ def oracle_bounds(
     if broken := {name: round(v, 6) for name, v in values.items() if v < printed.risk}:
         warn(
             f"The printed bounds {broken} are below the measured risk of "
-            f"{printed.risk:.6g}. They ignore the vote's margin and are not "
-            "guarantees: use margin_aware=True.",
+            f"{printed.risk:.6g}. With margin_aware=False you get the forms as "
+            "published, which ignore how close each vote is and are not guarantees. "
+            "For bounds that hold, use margin_aware=True.",
             UnreliableEstimateWarning,
         )
     return printed
@@ -283,20 +310,29 @@ def tandem_risk_matrix(
     change_probability: float = 1.0,
     random_state: Seed = 0,
 ) -> Array:
-    r"""Measure how often each two members both change their label.
+    r"""Measure how often two members of an ensemble change their prediction together.
 
-    The tandem risk of members :math:`f_j` and :math:`f_k`, over rows :math:`x` and
-    their alternatives :math:`\tilde{x}`, is
+    The *tandem risk* of two members is the share of rows on which both change their
+    label when only the sensitive attributes change. It shows whether the members'
+    biases add up or get outvoted. Two trees that each change on 10% of the rows have a
+    tandem risk of 0.1 if those are the same rows, and of 0 if they never are.
+
+    For members :math:`f_j` and :math:`f_k`, rows :math:`x`, and their copies
+    :math:`\tilde{x}` with other sensitive values, it is
 
     .. math::
 
         T_{jk} = P\big(f_j(x) \ne f_j(\tilde{x}) \text{ and }
         f_k(x) \ne f_k(\tilde{x})\big).
 
+    Read more in the :ref:`User Guide <bounds>`.
+
     Parameters
     ----------
     estimator : ensemble, pipeline or list of classifiers
-        Anything fitted that the pruners take, or one of this package's ensembles.
+        A fitted ensemble that votes: a forest, a bagging, AdaBoost or voting
+        classifier, one of this package's ensembles, or a pipeline that ends in one. A
+        list of fitted classifiers is taken as a vote too.
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         The rows to measure on.
     sensitive_columns : str, int, list or dict
@@ -307,11 +343,13 @@ def tandem_risk_matrix(
     Returns
     -------
     matrix : ndarray of shape (n_members, n_members)
-        Symmetric, with each member's own discriminative risk on the diagonal. One
-        larger than scikit-learn's `working_memory` is refused.
+        Symmetric, with each member's own discriminative risk on the diagonal. If it
+        would not fit in scikit-learn's `working_memory`, an error is raised.
 
     Examples
     --------
+    The first tree changes on half of the rows, and the second on all of them.
+
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens.metrics import tandem_risk_matrix
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]

@@ -31,25 +31,35 @@ def demographic_parity_difference(
 ) -> float:
     """Return the largest selection rate of a group minus the smallest.
 
+    It asks whether the groups are selected equally often. A group's selection rate is
+    the share of its rows that are predicted as the positive class. If 25% of women are
+    hired and 100% of men, the difference is 0.75.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred : array-like of shape (n_samples,)
-        True and predicted labels.
+        True and predicted labels. A selection rate needs no true labels, so `y_true`
+        may be None here.
     sensitive_features : array-like, DataFrame or dict of columns
-        Each row's group. Several columns give their intersections.
+        Each row's group. With several columns, each combination of their values is a
+        group.
     method : {"between_groups", "to_overall"}, default="between_groups"
-        Compare the groups with each other, or each with all rows together.
+        Whether to compare the groups' rates with each other, or each group's rate with
+        that of all rows together. Either way, the widest gap counts.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The class that counts as selected. With None and two classes, it is the last in
+        sorted order. With None and more classes, each is taken against the rest, and
+        the least fair result is returned.
     sample_weight : array-like of shape (n_samples,), default=None
         Weights of the rows.
 
     Returns
     -------
     difference : float
-        Between 0 (fair) and 1.
-        A rate with no denominator is left out with a warning, and the result is NaN
-        if that leaves nothing to compare.
+        Between 0 (fair) and 1. A group that has no rows to compute its rate on is left
+        out with a warning, and the result is NaN if that leaves nothing to compare.
 
     Examples
     --------
@@ -76,6 +86,12 @@ def demographic_parity_ratio(
     sample_weight: Any = None,
 ) -> float:
     """Return the smallest selection rate of a group over the largest.
+
+    A group's selection rate is the share of its rows that are predicted as the positive
+    class. If 25% of women are hired and 100% of men, the ratio is 0.25. The four-fifths
+    rule of US employment practice asks for at least 0.8.
+
+    Read more in :doc:`/criteria`.
 
     Parameters
     ----------
@@ -113,10 +129,17 @@ def equal_opportunity_difference(
 ) -> float:
     """Return the largest true positive rate of a group minus the smallest.
 
+    It asks whether those who qualify are found equally often in every group. The true
+    positive rate, or recall, is the share of the truly positive rows that are predicted
+    as positive. If half of the qualified women are hired and all of the qualified men,
+    the difference is 0.5.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred, sensitive_features, method, pos_label, sample_weight
-        As in :func:`demographic_parity_difference`.
+        As in :func:`demographic_parity_difference`, except that `y_true` is required.
 
     Returns
     -------
@@ -149,16 +172,21 @@ def equal_opportunity_ratio(
 ) -> float:
     """Return the smallest true positive rate of a group over the largest.
 
+    The true positive rate, or recall, is the share of the truly positive rows that are
+    predicted as positive. If half of the qualified women are hired and all of the
+    qualified men, the ratio is 0.5.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred, sensitive_features, method, pos_label, sample_weight
-        As in :func:`demographic_parity_difference`.
+        As in :func:`demographic_parity_difference`, except that `y_true` is required.
 
     Returns
     -------
     ratio : float
-        Between 0 and 1 (fair). A rate that is 0 in every group has no ratio, and is
-        left out with a warning.
+        Between 0 and 1 (fair); NaN, with a warning, if the rate is 0 in every group.
 
     Examples
     --------
@@ -187,10 +215,20 @@ def equalized_odds_difference(
 ) -> float:
     """Return the larger of the gaps in true and in false positive rates.
 
+    It asks whether both kinds of mistake are equally common in every group. The true
+    positive rate is the share of the truly positive rows that are predicted as
+    positive, and the false positive rate is that share of the truly negative rows. Each
+    rate's gap is its largest value in a group minus its smallest.
+
+    In the example, the true positive rates are 0.5 and 1, and the false positive rates
+    are 0 and 1. The gaps are 0.5 and 1, so the result is 1.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred, sensitive_features, method, pos_label, sample_weight
-        As in :func:`demographic_parity_difference`.
+        As in :func:`demographic_parity_difference`, except that `y_true` is required.
     agg : {"worst_case", "mean"}, default="worst_case"
         Take the larger of the two gaps, or their mean.
 
@@ -226,10 +264,17 @@ def equalized_odds_ratio(
 ) -> float:
     """Return the smaller of the ratios of true and of false positive rates.
 
+    This is :func:`equalized_odds_difference` with ratios: each rate's smallest value in
+    a group is divided by its largest. In the example, the true positive rates are 0.5
+    and 1, and the false positive rates are 0 and 1. The ratios are 0.5 and 0, so the
+    result is 0.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred, sensitive_features, method, pos_label, sample_weight
-        As in :func:`demographic_parity_difference`.
+        As in :func:`demographic_parity_difference`, except that `y_true` is required.
     agg : {"worst_case", "mean"}, default="worst_case"
         Take the smaller of the two ratios, or their mean.
 
@@ -265,10 +310,16 @@ def predictive_parity_difference(
 ) -> float:
     """Return the largest precision of a group minus the smallest.
 
+    It asks whether a positive prediction is equally trustworthy in every group.
+    Precision is the share of the rows predicted as positive that truly are. If all of
+    the hired women are qualified and half of the hired men, the difference is 0.5.
+
+    Read more in :doc:`/criteria`.
+
     Parameters
     ----------
     y_true, y_pred, sensitive_features, method, pos_label, sample_weight
-        As in :func:`demographic_parity_difference`.
+        As in :func:`demographic_parity_difference`, except that `y_true` is required.
 
     Returns
     -------

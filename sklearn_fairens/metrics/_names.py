@@ -38,6 +38,7 @@ def as_criterion(criterion: str | Criterion) -> Criterion:
     if isinstance(CRITERIA[criterion], Overall):
         raise ValueError(
             f"{criterion!r} could mean a gap between groups or a quota. Write "
-            f"Difference({criterion!r}) or Overall({criterion!r})."
+            f"Difference({criterion!r}) for the gap, or Overall({criterion!r}) for the "
+            "rate of all rows together."
         )
     return CRITERIA[criterion]

@@ -26,19 +26,23 @@ def pac_bound(
     n_hypotheses: int = 1,
     method: Literal["kl", "hoeffding"] = "kl",
 ) -> float:
-    r"""Bound the true risk from above, with probability ``1 - delta``.
+    r"""Bound the risk on new rows, given the risk that was measured on a sample.
 
-    For a risk :math:`\hat{r}` measured on :math:`n` rows, of a model chosen among
-    :math:`H`, this probably approximately correct (PAC) bound is the largest
-    :math:`r` with
+    A risk is any share of rows on which something goes wrong, such as the error or the
+    :func:`discriminative_risk`. If you measure 1% on 1,000 test rows, the true risk is
+    at most 1.98%, with 95% confidence. Such a statement is called a probably
+    approximately correct (PAC) bound.
+
+    The rows must be independent, and neither the model nor any of its members may have
+    been trained on them. If you used them to choose the model, set `n_hypotheses`.
+
+    For a risk :math:`\hat{r}` measured on :math:`n` rows, and a model chosen among
+    :math:`H`, the bound is the largest :math:`r` with
 
     .. math::
 
         \hat{r} \ln \frac{\hat{r}}{r} + (1 - \hat{r}) \ln \frac{1 - \hat{r}}{1 - r}
         \le \frac{\ln(H / \delta)}{n}.
-
-    The rows must be independent, and no model or member may have been trained on
-    them.
 
     Read more in the :ref:`User Guide <bounds>`.
 
@@ -47,17 +51,19 @@ def pac_bound(
     risk : float
         The measured risk, such as a discriminative risk or an error.
     n_samples : int
-        The number of rows it was measured on, not of pairs of row and alternative.
+        The number of rows that it was measured on. Count each row once, even if it was
+        predicted with several other sensitive values.
     delta : float, default=0.05
-        The chance that the bound fails.
+        The chance that the bound fails: 0.05 for 95% confidence.
     n_hypotheses : int, default=1
-        How many models could have been chosen on these rows: 1 on fresh rows, and
-        ``sum(math.comb(m, j) for j in range(1, k + 1))`` on the rows where up to k of
-        m members were picked. It may be too large for a float.
+        How many models you could have chosen by looking at these rows. It is 1 for a
+        test set that played no part in the choice, and 20 for the best of 20
+        candidates. If a pruner picked up to k of m members on these rows, it is
+        ``sum(math.comb(m, j) for j in range(1, k + 1))``. Integers of any size work.
     method : {"kl", "hoeffding"}, default="kl"
-        "kl" inverts the Kullback-Leibler divergence, as above. "hoeffding" gives
-        :math:`\hat{r} + \sqrt{\ln(H / \delta) / 2n}`, which is never tighter, and much
-        looser near 0.
+        "kl" is the formula above, whose left side is the Kullback-Leibler divergence.
+        "hoeffding" is the simpler :math:`\hat{r} + \sqrt{\ln(H / \delta) / (2n)}`,
+        which is never tighter, and much looser for a risk near 0.
 
     Returns
     -------

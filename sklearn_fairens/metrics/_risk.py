@@ -60,16 +60,24 @@ def discriminative_risk(
 ) -> Any:
     r"""Measure how often a prediction changes when only sensitive attributes change.
 
-    Row :math:`x_i` has a set :math:`A_i` of alternatives: the same row with other
-    sensitive values. The discriminative risk (DR) of a model :math:`f` is
+    It asks whether the model would decide otherwise about the same person with, say,
+    another sex. If swapping the sex in 1,000 rows changes 150 predictions, the
+    discriminative risk is 0.15. It needs no true labels. Most calls need only
+    `estimator`, `X` and `sensitive_columns`; a regressor also needs `tolerance`.
+
+    A copy of a row with other sensitive values is called an *alternative*. With three
+    races, each row has two. For a model :math:`f` and :math:`n` rows :math:`x_i` with
+    the alternatives :math:`A_i`, the risk is
 
     .. math::
 
-        \operatorname{DR} = \frac{1}{n} \sum_{i=1}^n \frac{1}{|A_i|}
+        \frac{1}{n} \sum_{i=1}^n \frac{1}{|A_i|}
         \sum_{\tilde{x} \in A_i} \mathbb{1}[f(\tilde{x}) \ne f(x_i)].
 
-    DR sees direct dependence alone. A model that reads a proxy of the attribute has a
-    DR of 0, so show DR beside a group metric.
+    The risk sees only direct use of the attribute. A model that ignores sex but reads a
+    proxy, a column from which sex can be guessed, has a risk of 0 and may still treat
+    the groups very differently. So report it beside a group metric, such as
+    :func:`demographic_parity_difference`.
 
     Read more in the :ref:`User Guide <risk>`.
 
@@ -84,20 +92,23 @@ def discriminative_risk(
         from an attribute's name to the columns that encode it. May be None if
         `perturbation` is a callable.
     perturbation : {"all", "random"} or callable, default="all"
-        "all" compares each row with itself under every other combination of
-        sensitive values seen in X. "random" makes one draw for each row. A callable
-        ``(X, random_state)`` returns one perturbed copy of X or a list of them.
+        How the alternatives are made. "all" gives each row every other combination of
+        sensitive values seen in X. "random" draws one alternative for each row. To
+        change other columns too, pass a function ``f(X, random_state)`` that returns
+        one changed copy of X or a list of them.
     reduce : {"mean", "any"} or None, default="mean"
-        "mean" averages over a row's alternatives, "any" counts a row if any of them
-        flips it, and None returns each row's mean.
+        "mean" gives the risk as defined above. "any" gives the share of rows whose
+        prediction changes under at least one alternative. None gives each row's own
+        risk, to find the people who are affected.
     tolerance : float, default=None
         A regressor's prediction has changed if it moves by more than this, in the
         target's units. It is required for a regressor, and refused for a classifier.
     sample_weight : array-like of shape (n_samples,), default=None
         Weights of the rows in the average. A row of weight 0 counts as absent.
     max_alternatives : int or None, default=16
-        With "all" and more alternatives than this, each row gets a sample of this
-        size. The mean stays unbiased; "any" becomes a lower bound. None takes all.
+        With "all", the most alternatives to try for each row. If there are more, each
+        row gets a random sample of this size. "mean" is then still right on average,
+        but "any" can be too low. None tries them all.
     change_probability : float, default=1.0
         With "random", the chance that each attribute takes another of its values.
     random_state : int, RandomState or None, default=0
@@ -110,6 +121,9 @@ def discriminative_risk(
 
     Examples
     --------
+    This tree predicts 1 only if both columns are 1. So the sensitive column 0 decides
+    the second row and the fourth.
+
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens.metrics import discriminative_risk
     >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -152,11 +166,15 @@ def discriminative_risk_difference(
 ) -> float:
     r"""Measure how unevenly the discriminative risk falls on the groups.
 
-    With :math:`\operatorname{DR}_g` the mean risk of the rows in group :math:`g`, it is
+    The :func:`discriminative_risk` is the share of predictions that change when only
+    the sensitive attributes do. If that happens to 50% of one group and 75% of the
+    other, the difference is 0.25. With :math:`r_g` the risk among the rows of group
+    :math:`g`, it is
 
-    .. math:: \max_g \operatorname{DR}_g - \min_g \operatorname{DR}_g.
+    .. math:: \max_g r_g - \min_g r_g.
 
-    It is 0 also if every group's risk is high, so show the risk itself beside it.
+    It is also 0 if every group's risk is equally high, so report the risk itself beside
+    it.
 
     Read more in the :ref:`User Guide <risk>`.
 
@@ -167,13 +185,15 @@ def discriminative_risk_difference(
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         The rows to measure on, as `estimator.predict` takes them.
     sensitive_columns : str, int, list or dict
-        Where the attributes are in X. Several give their intersections as groups.
+        Where the attributes are in X. With several, each combination of their values is
+        a group.
     min_share : float, default=None
         Leave out the groups with less than this share of the rows, and warn of them.
     perturbation : {"all", "random"} or callable, default="all"
         As in :func:`discriminative_risk`.
     reduce : {"mean", "any"}, default="mean"
-        Whether to average over a row's alternatives, or count it if any flips it.
+        Whether a row's risk is the share of the other sensitive values that change its
+        prediction ("mean"), or 1 if any of them does ("any").
     tolerance : float, default=None
         For a regressor, how far a prediction may move and count as unchanged.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -233,12 +253,15 @@ def average_discriminative_risk(
 ) -> float:
     r"""Average the discriminative risk of each sensitive attribute on its own.
 
-    With :math:`\operatorname{DR}^{(k)}` the risk when attribute :math:`k` of :math:`K`
-    changes and the others stay, it is
+    The :func:`discriminative_risk` is the share of predictions that change when only
+    the sensitive attributes do. It changes all the attributes together, so one with
+    many values counts for more. This function changes one attribute at a time, and each
+    counts the same. If sex alone changes every prediction and race alone changes none,
+    the result is 0.5.
 
-    .. math:: \frac{1}{K} \sum_{k=1}^K \operatorname{DR}^{(k)}.
+    With :math:`r_k` the risk when only attribute :math:`k` of :math:`K` changes, it is
 
-    Each attribute counts the same, however many values it has.
+    .. math:: \frac{1}{K} \sum_{k=1}^K r_k.
 
     Read more in the :ref:`User Guide <risk>`.
 
@@ -253,7 +276,8 @@ def average_discriminative_risk(
     perturbation : {"all", "random"}, default="all"
         Whether to try each other value of an attribute, or to draw one for each row.
     reduce : {"mean", "any"}, default="mean"
-        Whether to average over a row's alternatives, or count it if any flips it.
+        Whether a row's risk is the share of the attribute's other values that change
+        its prediction ("mean"), or 1 if any of them does ("any").
     tolerance, sample_weight, max_alternatives, change_probability, random_state
         As in :func:`discriminative_risk`.
 

@@ -71,31 +71,51 @@ def make_fairness_scorer(
 ) -> "FairnessScorer":
     """Make a scorer for `GridSearchCV`, `cross_validate` and the like.
 
-    Greater is better, so what is fairer when lower is negated. Ratios are not.
+    Use it in place of scikit-learn's `make_scorer`, whose metrics see only the labels,
+    and neither the groups nor the model.
+
+    scikit-learn takes a greater score as better. So a metric that is fairer when lower
+    is negated: a gap of 0.1 scores -0.1. A ratio of rates is fairer when higher, and
+    keeps its sign. A model that always predicts one class is perfect on most of these
+    metrics, so score accuracy too, and choose with
+    :func:`~sklearn_fairens.model_selection.best_within_limits`.
+
+    Read more in :doc:`/pipelines`.
 
     Parameters
     ----------
     metric : criterion, str or function
-        A criterion, a metric of this package or its name; or
-        "hfm_max", "hfm_avg", "hfm_ratio", "first_order_bound", "second_order_bound",
-        "c_tandem_bound", or "pac_bound" (on the discriminative risk).
+        What to measure. It is one of:
+
+        - a criterion, such as ``Difference("selection_rate", by="sex")``;
+        - a group metric or a discriminative risk from this module, or its name, such as
+          "demographic_parity_difference";
+        - "hfm_max", "hfm_avg" or "hfm_ratio", for that field of :func:`hfm`;
+        - "first_order_bound", "second_order_bound" or "c_tandem_bound", for that field
+          of :func:`oracle_bounds`;
+        - "pac_bound", for the :func:`pac_bound` of the discriminative risk.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X. If None, they are the columns that a
-        criterion names in `by`, or `sensitive_features` that come through metadata
-        routing, which the risk and its bounds can't use.
+        Where the sensitive attributes are in X. You can leave it out if the criterion
+        names its columns in `by`. For attributes that are not in X, leave it out,
+        enable scikit-learn's metadata routing, and pass `sensitive_features` to the
+        search's `fit`. That does not work for the discriminative risk and its bounds,
+        which must change the attribute in X.
     **metric_params
-        Passed to the metric, as a regressor's `tolerance`, a bound's `confidence`, or
-        HFM's distance in ``make_fairness_scorer("hfm_avg", metric="manhattan")``. The
-        weighted metrics also take ``response_method="predict_proba"``, to be measured
-        on probabilities.
+        Passed to the metric, such as `tolerance` for a regressor's discriminative risk,
+        `confidence` for a bound, or the distance in
+        ``make_fairness_scorer("hfm_avg", metric="manhattan")``. The weighted metrics
+        also take ``response_method="predict_proba"``, to be measured on probabilities.
 
     Returns
     -------
     scorer : callable
-        ``scorer(estimator, X, y)``. It pickles, and has `set_score_request`.
+        Called as ``scorer(estimator, X, y)``. It can be pickled, and has
+        `set_score_request` for metadata routing.
 
     Examples
     --------
+    Half of this tree's predictions change with column 0, so the score is -0.5.
+
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens.metrics import make_fairness_scorer
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
@@ -119,10 +139,14 @@ def make_fairness_scorer(
     if unknown := sorted(set(metric_params) - allowed):
         raise ValueError(
             f"The scorer {name!r} has no parameter {unknown}; it takes "
-            f"{sorted(allowed)}. Pass values for each row when you call fit."
+            f"{sorted(allowed)}. Values for each row, such as sample_weight or "
+            "sensitive_features, go to the search's fit and not to the scorer."
         )
     if metric_params.get("reduce", "mean") is None:
-        raise ValueError("A score is one number. Use reduce='mean' or 'any'.")
+        raise ValueError(
+            "A score is one number, but reduce=None gives one for each row. Use "
+            "reduce='mean' or 'any'."
+        )
     if metric_params.get("response_method") not in (None, "predict", "predict_proba"):
         raise ValueError("response_method must be 'predict' or 'predict_proba'.")
     can_perturb = sensitive_columns is not None or scorer.attribute_names
@@ -131,8 +155,9 @@ def make_fairness_scorer(
     )
     if scorer.needs_model and not (can_perturb or own_copies):
         raise ValueError(
-            f"The scorer {name!r} changes the attribute in X, so it has nothing to "
-            "change in sensitive_features. Set sensitive_columns."
+            f"The scorer {name!r} changes the attribute in X and predicts again, so it "
+            "must know which columns to change. Set sensitive_columns; "
+            "sensitive_features can't take its place."
         )
     return scorer
 
@@ -301,7 +326,10 @@ class FairnessScorer:
                 "sklearn.set_config(enable_metadata_routing=True)."
             )
         if unknown := sorted(set(requests) - set(self.requests)):
-            raise ValueError(f"{self!r} takes {sorted(self.requests)}, not {unknown}.")
+            raise ValueError(
+                f"{self!r} takes {sorted(self.requests)}, not {unknown}. Request only "
+                "the metadata that it takes."
+            )
         self.requests = self.requests | requests
         return self
 

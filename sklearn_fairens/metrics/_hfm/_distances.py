@@ -244,8 +244,8 @@ def _check_discrete(attribute: Attribute) -> None:
     if attribute.continuous:
         raise ValueError(
             f"The sensitive attribute {attribute.name!r} looks continuous, with "
-            f"{attribute.n_levels} distinct numbers, but set distances compare groups. "
-            "Bin it (pandas.qcut), or if each number is a group, give it the "
+            f"{attribute.n_levels} distinct numbers, but hfm and set_distance compare "
+            "groups. Bin it (pandas.qcut), or if each number is a group, give it the "
             "'category' dtype."
         )
     refuse_identifier(attribute)

@@ -66,15 +66,23 @@ def hfm(
 ) -> HFMResult:
     r"""Measure the bias that a model adds to that of the data.
 
-    Each row is a point made of its non-sensitive columns and its label. Take each
-    row's distance to the nearest row of another group, and then the maximum or the
-    average over the rows. With the true labels that is the data distance :math:`D`,
-    and with the predicted ones the model distance :math:`D_f`. The harmonic fairness
-    measure via manifolds (HFM) is
+    If groups are treated alike, each person has someone in another group with similar
+    features and the same outcome. The harmonic fairness measure via manifolds (HFM)
+    asks whether that someone is further away under the model's predictions than under
+    the true labels. It is 0 if they are equally far, positive if the model moves the
+    groups apart, and negative if it brings them closer. Use it to compare models on the
+    same X, beside their accuracy and a group metric.
+
+    Most calls need only `X`, `y_true`, `y_pred` and `sensitive_columns`. `scale`,
+    `metric` and `target_type` say what a distance is. `method` and its options trade
+    precision for time on large data.
+
+    Each row is a point made of its non-sensitive columns and its label. Take each row's
+    distance to the nearest row of another group, and then the maximum or the average
+    over the rows. With the true labels that is the *data distance* :math:`D`, and with
+    the predicted ones the *model distance* :math:`D_f`. Then
 
     .. math:: \operatorname{HFM} = \ln \frac{D_f}{D}.
-
-    It is 0 if the two are equal, and positive if the model moves the groups apart.
 
     Read more in the :ref:`User Guide <hfm>`.
 
@@ -84,13 +92,14 @@ def hfm(
         The data, with no missing or infinite value. Text and categorical columns
         count as one-hot encoded.
     y_true : array-like of shape (n_samples,)
-        The true class labels, any two of which are 1 apart, or a regressor's targets.
+        The true class labels, or a regressor's targets. Any two different classes count
+        as 1 apart.
     y_pred : array-like of shape (n_samples,)
         The model's predictions.
     sensitive_columns : str, int, list or dict, default=None
-        Where the attributes are in X: names, positions, or a dict from each
-        attribute's name to the columns that encode it. All these columns are left
-        out of the points, for every attribute.
+        Where the attributes are in X: names, positions, or a dict from each attribute's
+        name to the columns that encode it. None of these columns counts in any
+        distance, so naming race too changes the result for sex.
     sensitive_features : array-like, DataFrame or dict, default=None
         The attributes' values. If given, these are the attributes, and
         `sensitive_columns` only names columns to leave out. A column of X that has
@@ -115,32 +124,38 @@ def hfm(
         :class:`~sklearn.neighbors.NearestNeighbors` but "precomputed". Other metrics
         are much slower than the Euclidean one, and need a dense copy of X.
     metric_params : dict, default=None
-        Passed to the metric, as ``{"p": 3}`` is to "minkowski". The coordinates are
-        the dummies of text columns, then the numeric columns, then the label.
+        The metric's own parameters, such as ``{"p": 3}`` for "minkowski". One with an
+        entry for each coordinate follows this order: the one-hot encoded text columns,
+        the numeric columns, the label.
     target_type : {"auto", "classes", "continuous"}, default="auto"
         Whether the labels are classes or a regressor's amounts. "auto" takes them as
         amounts if `y_true` has fractions; for counts or whole prices, say "continuous".
     sample_size : int, default=None
-        How many rows "sampled" draws for each attribute. By default a pilot sample
-        sets it, between 2,048 and 65,536, aiming at a standard error of 0.5% on the
-        average distances. With no more rows than that, the averages are exact.
+        How many rows "sampled" draws for each attribute. None chooses between 2,048 and
+        65,536, aiming at a standard error of 0.5% on the average distances. If X has no
+        more rows than the sample would, the averages are exact.
     projection : {"orthogonal", "single"}, default="orthogonal"
-        Whether each repeat of "projection" draws two orthogonal vectors, or one.
+        For ``method="projection"``: whether each repeat sorts the rows along two random
+        lines at right angles, or along one.
     n_repeats : int, default=25
-        How often "projection" draws vectors.
+        For ``method="projection"``: how often new lines are drawn. More repeats take
+        longer, and come closer to the exact distances.
     n_neighbors : int, default=11
-        With how many rows of other groups, on each side along a vector,
-        "projection" compares a row.
+        For ``method="projection"``: how many rows of other groups each row is compared
+        with, on either side of it along a line.
     random_state : int, RandomState instance or None, default=0
-        The seed of the sample and of the vectors. Exact results don't depend on it.
+        Seeds the sample and the random lines. Exact results don't depend on it.
     verbose : int, default=0
         If positive, print the progress.
 
     Returns
     -------
     result : HFMResult
-        The forms `max`, `avg` and `ratio`, the distances behind them, standard
-        errors, the `method` that ran, and the same `per_attribute`.
+        `avg` is HFM from the average distances, and `max` from the largest ones.
+        `ratio` is :math:`D_f / D - 1` for the largest ones. Look at `avg` first, since
+        one outlier can decide the other two. The result also has the distances
+        themselves, their standard errors, the `method` that ran, and in `per_attribute`
+        the same fields for each attribute on its own.
 
     Warns
     -----
@@ -154,12 +169,17 @@ def hfm(
 
     Examples
     --------
+    The woman and the man with one year of experience both qualify, but the model
+    selects only the men. That about doubles the average distance between the groups.
+
     >>> import pandas as pd
     >>> from sklearn_fairens.metrics import hfm
     >>> X = pd.DataFrame({"sex": ["f", "f", "m", "m"], "years": [0, 1, 1, 4]})
     >>> result = hfm(X, [0, 1, 1, 0], [0, 0, 1, 1], sensitive_columns="sex")
-    >>> result.ratio, round(result.max, 3), result.method
-    (0.25, 0.223, 'exact')
+    >>> result.data_distance_avg, round(result.model_distance_avg, 2)
+    (0.5, 1.07)
+    >>> round(result.avg, 3), round(result.max, 3), result.ratio
+    (0.761, 0.223, 0.25)
     """
     search = DistanceSearch(
         sensitive_columns=sensitive_columns,
@@ -206,8 +226,13 @@ def set_distance(
 ) -> SetDistanceResult:
     r"""Measure how far the groups of a data set lie from each other.
 
-    For each point :math:`p_i` of group :math:`a_i`, take the distance to the nearest
-    point of another group, and then the maximum or the average:
+    It asks whether each person has someone similar in another group, and needs no
+    model. A small distance means that the groups overlap, and a large one that some
+    people have no counterpart to be compared with.
+
+    Each row is a point :math:`p_i` made of its non-sensitive columns, and of its label
+    if you give `y`. With :math:`a_i` its group, take the distance to the nearest point
+    of another group, and then the maximum or the average:
 
     .. math::
 
@@ -215,7 +240,7 @@ def set_distance(
         D_{\max} = \max_i d_i, \qquad
         D_{\text{avg}} = \frac{1}{n} \sum_i d_i.
 
-    With two groups, the maximum is their Hausdorff distance.
+    With two groups, the maximum is known as their Hausdorff distance.
 
     Read more in the :ref:`User Guide <hfm>`.
 
@@ -224,8 +249,8 @@ def set_distance(
     X : {DataFrame, array-like, sparse matrix} of shape (n_samples, n_features)
         The data, as in :func:`hfm`.
     y : array-like of shape (n_samples,), default=None
-        Class labels, any two of which are 1 apart, or a regressor's targets. By
-        default only X counts.
+        Class labels, or a regressor's targets. Any two different classes count as 1
+        apart. By default only X counts.
     sensitive_columns, sensitive_features : default=None
         The attributes, as in :func:`hfm`.
     method : {"auto", "exact", "sampled", "projection"}, default="auto"
@@ -240,8 +265,8 @@ def set_distance(
     Returns
     -------
     result : SetDistanceResult
-        The distances `max` and `avg`, the standard error of `avg`, the `method`
-        that ran, and the same `per_attribute`.
+        It has the distances `max` and `avg`, the standard error of `avg`, the `method`
+        that ran, and in `per_attribute` the same fields for each attribute on its own.
 
     See Also
     --------
@@ -249,6 +274,8 @@ def set_distance(
 
     Examples
     --------
+    These four people are 1, 0, 0 and 3 years from the nearest of the other sex.
+
     >>> import pandas as pd
     >>> from sklearn_fairens.metrics import set_distance
     >>> X = pd.DataFrame({"sex": ["f", "f", "m", "m"], "years": [0, 1, 1, 4]})

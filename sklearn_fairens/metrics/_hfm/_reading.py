@@ -166,7 +166,7 @@ def _check_ranges(names: list[Any], lows: Array, highs: Array) -> Array:
     for position in np.flatnonzero(ranges > MAX_RANGE):
         raise ValueError(
             f"Column {names[position]!r} of X has values more than {MAX_RANGE:g} "
-            "apart, too far to square. Clip or rescale it."
+            "apart, too far to square when computing distances. Clip or rescale it."
         )
     return ranges
 
@@ -203,8 +203,9 @@ def warn_of_copy(X: Table, attribute: Attribute, left_out: set[int]) -> None:
         ):
             warn(
                 f"Column {name!r} of X only repeats the sensitive attribute "
-                f"{attribute.name!r}. It keeps the groups apart, which shrinks HFM "
-                "towards 0. Name it in sensitive_columns, to leave it out.",
+                f"{attribute.name!r}. It adds to every distance between the groups, "
+                "which hides the model's effect and shrinks HFM towards 0. Name it in "
+                "sensitive_columns, to leave it out of the distances.",
                 SensitiveAttributeWarning,
             )
             return

@@ -28,7 +28,8 @@ class SetDistanceResult:
     method : {"exact", "sampled", "projection"}
         The method that ran.
     per_attribute : dict
-        A result for each attribute, by name. It is empty in those results.
+        From each attribute's name to a result like this one for that attribute alone,
+        whose own `per_attribute` is empty.
 
     Examples
     --------
@@ -49,6 +50,10 @@ class SetDistanceResult:
 class HFMResult:
     """The harmonic fairness measure and its distances, as returned by :func:`hfm`.
 
+    `max`, `avg` and `ratio` are three forms of the measure. Each is 0 if the groups lie
+    as far apart under the predictions as under the true labels, and positive if the
+    model moves them apart.
+
     Attributes
     ----------
     max : float
@@ -58,9 +63,10 @@ class HFMResult:
     ratio : float
         ``model_distance_max / data_distance_max - 1``.
     data_distance_max, data_distance_avg : float
-        The set distances with the true labels.
+        The largest and the average distance from a row to the nearest row of another
+        group, with the true labels.
     model_distance_max, model_distance_avg : float
-        The set distances with the predicted labels.
+        The same with the predicted labels.
     avg_standard_error : float
         The error that the method's sampling adds to `avg`: 0 if `avg` is exact, and
         NaN for `method="projection"`. It says nothing of how `avg` would vary on
@@ -70,7 +76,8 @@ class HFMResult:
     method : {"exact", "sampled", "projection"}
         The method that ran.
     per_attribute : dict
-        A result for each attribute, by name. It is empty in those results.
+        From each attribute's name to a result like this one for that attribute alone,
+        whose own `per_attribute` is empty.
 
     Examples
     --------
@@ -145,7 +152,8 @@ def warn_of_zero(distances: Array, subject: str) -> None:
         warn(
             f"HFM is infinite for {subject}, because the {kind} distance is 0: every "
             f"row has a twin in another group, with the same features and {label} "
-            "label. Compare the data and model distances themselves instead.",
+            "label. Compare the fields data_distance_avg and model_distance_avg of "
+            "the result of hfm instead.",
             UndefinedRateWarning,
         )
 

@@ -61,7 +61,7 @@ def _read_continuous(given: Sequence[Any], scale: str | None) -> Array:
             amounts = (amounts - amounts[0].min()) / (np.ptp(amounts[0]) or 1)
         if not np.ptp(amounts) <= MAX_RANGE:
             raise ValueError(
-                f"The targets are more than {MAX_RANGE:g} apart, too far to square. "
-                "Clip or rescale them."
+                f"The targets are more than {MAX_RANGE:g} apart, too far to square "
+                "when computing distances. Clip or rescale them."
             )
     return amounts

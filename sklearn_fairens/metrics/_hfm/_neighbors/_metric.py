@@ -68,8 +68,9 @@ class OtherMetric:
             if np.shape(self.params[name]) != shapes[name]:
                 raise ValueError(
                     f"metric_params[{name!r}] must have the shape {shapes[name]}, got "
-                    f"{np.shape(self.params[name])}. The coordinates are the text "
-                    "columns' dummies, the other non-sensitive columns, and the label."
+                    f"{np.shape(self.params[name])}. Give an entry for each "
+                    "coordinate, in this order: the one-hot encoded text columns, the "
+                    "other non-sensitive columns, and the label."
                 )
 
     def _as_booleans(self, points: Array) -> Array:
