@@ -53,9 +53,17 @@ def unfairness_importance(
 ) -> Bunch:
     """Measure how much of a gap between groups each column carries.
 
-    The model is shown X with one column shuffled, while every row stays in its own
-    group. So a proxy of the attribute ranks high, and a column that the model never
-    reads gets 0, even if it is the attribute. Read more in :doc:`/audit`.
+    Use it to find out why a model treats the groups differently. It shuffles one column
+    of X at a time, lets the model predict again, and measures the gap again, with every
+    row still counted in its true group. If the gap falls from 0.25 to 0.05, the
+    column's importance is 0.2.
+
+    So a proxy, a column from which the attribute can be guessed, ranks high if the
+    model relies on it. A column that the model never reads gets 0, even if it is the
+    attribute. A negative importance means that the gap is wider without the column.
+    Importances do not add up to the gap.
+
+    Read more in :doc:`/report`.
 
     Parameters
     ----------
@@ -64,16 +72,18 @@ def unfairness_importance(
     X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
         The rows to measure on.
     y : array-like of shape (n_samples,), default=None
-        Their true labels, if the criterion needs them.
+        Their true labels. A gap in selection rates, the default, needs none.
     sensitive_columns : str, int, list or dict, default=None
         Where the sensitive attributes are in X. Columns that encode one attribute are
         shuffled together, and each gets their joint importance.
     sensitive_features : array-like, DataFrame or dict of columns, default=None
         The attributes' values, if they are not in X.
     fairness : str or criterion, default="demographic_parity_difference"
-        The gap: a group metric's name, a `Difference` or a `Ratio`.
+        The gap to explain: a group metric's name, a `Difference` or a `Ratio`.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The class that counts as selected. With None and two classes, it is the last in
+        sorted order. With None and more classes, each is taken against the rest, and
+        the least fair result counts.
     sample_weight : array-like of shape (n_samples,), default=None
         Weights of the rows.
     n_repeats : int, default=5
@@ -84,10 +94,17 @@ def unfairness_importance(
     Returns
     -------
     result : Bunch
-        `importances`, of shape (n_features, n_repeats), is how far each shuffle moves
-        the criterion towards fairness. `importances_mean` and `importances_std` sum it
-        up for each of the `feature_names`. `baseline` is the criterion on X as it is,
-        and `positive_class` the class that it is about, or None for the worst.
+        With these fields:
+
+        - `importances`, of shape (n_features, n_repeats): how much fairer each shuffle
+          makes the predictions. That is the fall of a difference, or the rise of a
+          ratio.
+        - `importances_mean` and `importances_std`: their mean and standard deviation
+          for each column.
+        - `feature_names`: the columns, in the same order.
+        - `baseline`: the gap with nothing shuffled.
+        - `positive_class`: the class that counts as selected, or None if the least fair
+          of several counts.
 
     Examples
     --------
@@ -100,6 +117,8 @@ def unfairness_importance(
     >>> result = unfairness_importance(model, X, sensitive_features=sex)
     >>> result.feature_names[result.importances_mean.argmax()]
     'proxy'
+    >>> print(f"{result.importances_mean.max():.2f} of a gap of {result.baseline:.2f}")
+    0.24 of a gap of 0.25
     """
     gap = as_criterion(fairness)
     if not gap.compares_groups:

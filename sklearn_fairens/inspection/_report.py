@@ -86,11 +86,20 @@ def fairness_report(
     random_state: Seed = 0,
     sample_weight: Any = None,
 ) -> pd.DataFrame:
-    """Measure accuracy and fairness for each attribute and for their intersection.
+    """Measure a classifier's accuracy and fairness, in one table with intervals.
 
-    This is the summary of an :func:`audit` of the model's predictions, plus the
-    measures that need the model or X. Use rows that the model has not seen. The report
-    warns of groups with fewer than 30 rows, and of a constant predictor.
+    Use it for a first look at a fitted model, on rows that the model has not seen. Most
+    calls need only `estimator`, `X`, `y` and `sensitive_columns`. It reports on each
+    attribute, and on their combinations, such as sex and race together. If you have
+    decisions but no model, or want each group's own rates, use :func:`audit`.
+
+    Even a fair model shows some gap by chance, and more so in small groups. So each gap
+    comes with its *noise floor*: the value that a perfectly fair classifier would show
+    on average with groups of these sizes. A gap of 0.03 with a noise floor of 0.03 is
+    no evidence of unfairness, while one of 0.34 with a noise floor of 0.02 is.
+
+    The report warns of groups with fewer than 30 rows, and of a model that always
+    predicts the same class. Read more in :doc:`/report` and :doc:`/intervals`.
 
     Parameters
     ----------
@@ -104,35 +113,49 @@ def fairness_report(
         Where the sensitive attributes are in X.
     sensitive_features : array-like, DataFrame or dict of columns, default=None
         The attributes' values, in place of `sensitive_columns` if they are not in X.
-        There is then no discriminative risk.
+        The report then has no discriminative risk, which must change them in X.
     confidence : float, default=0.95
-        The level of each interval on its own.
+        The confidence level of each interval. It holds for each one on its own, and not
+        for all at once.
     metrics : list, default=None
-        Criteria, their names, "accuracy", "hfm_max", "hfm_avg" or "hfm_ratio". None
-        gives accuracy, discriminative risk, and the five group metrics, or for a
-        continuous attribute the three weighted ones. It adds HFM for discrete
-        attributes if X has at most 20,000 rows, of numbers and text, with none missing.
-        Accuracy and an `Overall` criterion need no attribute.
+        What to report: criteria, names of metrics, "accuracy", "hfm_max", "hfm_avg" or
+        "hfm_ratio". Accuracy and an `Overall` criterion need no attribute. None gives:
+
+        - the accuracy;
+        - the :func:`~sklearn_fairens.metrics.discriminative_risk`, which is the share
+          of predictions that change when only the attribute does;
+        - the differences in demographic parity, equal opportunity, equalized odds and
+          predictive parity, and the demographic parity ratio. A continuous attribute
+          gets the three weighted metrics instead;
+        - the harmonic fairness measure (HFM, see :func:`~sklearn_fairens.metrics.hfm`)
+          for attributes that are not continuous, if X has at most 20,000 rows, of
+          numbers and text, with none missing.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The class that counts as selected. With None and two classes, it is the last in
+        sorted order. With None and more classes, each is taken against the rest, and
+        the least fair result counts.
     perturbation, max_alternatives, change_probability
-        As in :func:`~sklearn_fairens.metrics.discriminative_risk`. A callable gives
-        one risk, for all the attributes together.
+        How the attributes are changed for the
+        :func:`~sklearn_fairens.metrics.discriminative_risk`. A callable gives one risk,
+        for all the attributes together.
     random_state : int, RandomState or None, default=0
-        Seeds the sampled alternatives and the simulations.
+        Seeds any random changes of the attributes, and the simulations behind the noise
+        floors and some intervals.
     sample_weight : array-like of shape (n_samples,), default=None
-        Survey weights, whose scale does not matter. HFM takes none.
+        Survey weights, whose scale does not matter. HFM can't be weighted, so the
+        default report then leaves it out.
 
     Returns
     -------
     report : DataFrame
-        With the columns `attribute`, `metric`, `estimate`, `lower`, `upper` and
-        `noise_floor`: the mean value that a perfectly fair classifier would show with
-        these group sizes. HFM describes these rows alone and has no interval.
+        One row for each `attribute` and `metric`, with its `estimate`, the ends `lower`
+        and `upper` of its interval, and its `noise_floor`. HFM describes these rows
+        alone and has no interval.
 
-        The top left corner names the positive class, unless that is 1 of the classes
-        0 and 1, and says why HFM is absent. ``report.attrs`` has the
-        `"positive_class"`, and under `"left_out"` each such reason with its cure.
+        When printed, the table's top left corner names the positive class, unless the
+        classes are 0 and 1 and it is 1. It also says if HFM was left out.
+        ``report.attrs["positive_class"]`` has that class, and
+        ``report.attrs["left_out"]`` says why HFM is absent and how to get it.
 
     Examples
     --------
@@ -143,8 +166,8 @@ def fairness_report(
     >>> model = LogisticRegression(max_iter=1000).fit(X[:2000], y[:2000])
     >>> report = fairness_report(model, X[2000:], y[2000:], sensitive_columns="sex")
     >>> parity = report.set_index("metric").loc["demographic_parity_difference"]
-    >>> bool(parity["lower"] > parity["noise_floor"])
-    True
+    >>> parity.drop("attribute").astype(float).round(2).to_dict()
+    {'estimate': 0.34, 'lower': 0.28, 'upper': 0.39, 'noise_floor': 0.02}
     """
     table = as_table(X)
     criteria = _check_request(metrics, sensitive_columns, sensitive_features)
@@ -307,8 +330,9 @@ def _check_request(metrics: Any, columns: Any, features: Any) -> list[Criterion]
     risks = [m == RISK or isinstance(m, DiscriminativeRisk) for m in metrics or ()]
     if features is not None and any(risks):
         raise ValueError(
-            "Discriminative risk has nothing to change in sensitive_features. Use "
-            "sensitive_columns, or leave it out of metrics."
+            "Discriminative risk changes the attribute in X and predicts again, so it "
+            "has nothing to change in sensitive_features. Use sensitive_columns, or "
+            "leave it out of metrics."
         )
     return criteria
 

@@ -41,64 +41,91 @@ def audit(
 ) -> Audit:
     """Compare decisions or scores by group, and say which gaps chance does not explain.
 
-    It needs no model. Read more in :doc:`/audit`.
+    Choose it if you have a record of decisions, made by a model, a vendor or people. It
+    needs no model, and true labels are optional. It gives findings in plain words, such
+    as that 25% of women were hired against 50% of men, with the tables behind them and
+    a page to hand over.
+
+    Most audits need only the decisions `y_pred`, the groups `sensitive_features` and,
+    unless the decisions are 0 and 1, `pos_label`. Then add what applies:
+
+    - `y_true`, to compare error rates too, or `y_score`, to compare scores;
+    - `reference`, to name the group that the others are compared with;
+    - `given`, to compare people within the same month or department;
+    - `limits`, to get a verdict on a rule such as the four-fifths rule;
+    - ``favorable=False``, if being selected is a harm;
+    - `data` or `counts`, for a table that is large or already counted.
+
+    Read more in :doc:`/audit`.
 
     Parameters
     ----------
     y_true : array-like of shape (n_samples,) or None
-        The true labels or, for scores alone, a regressor's true values. Without them,
-        no errors are compared.
+        The true labels. If `y_score` is a regressor's output and there are no
+        decisions, these are its true values. With None, no errors are compared.
     y_pred : array-like of shape (n_samples,) or None
         The decisions. With None, `y_score` is audited alone.
     sensitive_features : array-like, DataFrame or dict of columns, default=None
-        Each row's groups. Each column is audited, and so is their intersection. Rows
-        with a missing value are shown as the group "(unknown)", and not compared.
+        Each row's groups. Each column is audited on its own, and so are the
+        combinations of their values, such as sex and race together. Rows with a missing
+        value are shown as the group "(unknown)", and not compared.
     group_probabilities : array-like, DataFrame or dict of columns, default=None
-        For an attribute that is not known, a column of probabilities for each group;
-        one column stands for a group and the rest. Everything is then estimated twice,
-        by weighting and by regression.
+        For an attribute that was not recorded but inferred, as race can be from names:
+        each row's probability of being in each group, with a column for each. A single
+        column means that group against everyone else. Each rate is then estimated in
+        two ways, by weighting the rows with their probabilities and by regressing on
+        them, and both are shown.
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes), default=None
         Scores, higher for the positive class, or a regressor's output.
     sample_weight : array-like of shape (n_samples,), default=None
         Survey weights, whose scale does not matter. For numbers of people, use
         `counts`.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or each of more in turn.
+        The decision that counts as selected. With None and two classes, it is the last
+        in sorted order, which is "rejected" and not "hired". With None and more
+        classes, each is taken in turn.
     reference : group or dict, default=None
         The group that the others are compared with, or a dict from attribute to group.
-        An attribute without one is compared with the group that fares best in
-        `by_group`, and in all pairs in `summary`.
+        For an attribute without one, the table `by_group` compares each group with the
+        one that fares best, and the table `summary` compares all pairs.
     given : str, list of str or array-like, default=None
-        A column of `sensitive_features`, such as the month, or its values. Rates are
-        then averaged over its values, with the same weights for every group, and the
-        findings name the values in which a gap stands out.
+        A column to hold fixed, such as the month: its name in `sensitive_features`, or
+        its values. Groups are compared within months, and the comparisons are averaged,
+        with the same mix of months for every group. The findings also name the months
+        in which a gap stands out. See :doc:`/monitoring`.
     min_share : float, default=None
         Show the groups with less than this share of all rows, but do not compare them.
     limits : Limit or list of Limit, default=None
-        Limits to test, such as ``Ratio("selection_rate", by="race") >= 0.8``. Each is
-        read as it is typed, with its own `reference`, `given`, `each` and `min_share`.
+        Limits to test, such as ``Ratio("selection_rate", by="race") >= 0.8``. A limit
+        does not inherit the audit's `reference`, `given` or `min_share`, so write those
+        into the limit if you want them there.
     confidence : float, default=0.95
-        The level of each interval on its own, and of all the findings together.
+        The confidence level of each interval on its own. The findings allow for the
+        number of comparisons: at 0.95, if all groups are treated alike, at most 5% of
+        audits report any gap.
     metrics : function, Rate, or a list or dict of those, default=None
-        Further columns of `by_group`. A function is called as ``f(y_true, y_pred)``
-        for each group, and returns a number. It also gets `sample_weight` if there is
-        one. If it has a parameter `pos_label`, it gets 1 for the positive class and 0
-        for the rest. With no decisions, it is called as ``f(y_true, y_score)``.
+        Columns of your own to add to `by_group`, such as ``{"f1": f1_score}``. A
+        function is called as ``f(y_true, y_pred)`` on each group's rows, or as
+        ``f(y_true, y_score)`` if there are no decisions, and returns a number. It also
+        gets `sample_weight` if there is one. If it has a parameter `pos_label`, the
+        labels that it gets are 1 for the positive class and 0 for the rest.
     data : frame, default=None
-        A frame of pandas, polars, PyArrow, DuckDB or Dask, eager or lazy. `counts` and
-        the arguments from `y_true` to `sample_weight`, and `given`, are then names of
-        its columns, and its own engine counts the rows. A lazy frame takes no
-        `y_score`, `group_probabilities` or function in `metrics`, which need the rows.
+        A table of pandas, polars, PyArrow, DuckDB or Dask. `y_true`, `y_pred`,
+        `sensitive_features`, `group_probabilities`, `y_score`, `sample_weight`, `given`
+        and `counts` are then names of its columns. The table's own library counts the
+        rows, so a lazy table, such as a DuckDB query, is never loaded. For that reason
+        a lazy table can't be used with `y_score`, `group_probabilities` or a function
+        in `metrics`, which need every row. See :doc:`/scaling`.
     counts : array-like of shape (n_samples,), default=None
         How many people each row stands for, in a table that is already aggregated.
-        `sample_weight` is then the weight of each of them, and not their sum.
+        `sample_weight` is then the weight of one such person, and not of the whole row.
     unknown : value, list or dict, default=None
         Values of an attribute that mean "not known", such as ``"Declined"``, or a dict
         from attribute to those. They are treated as missing values are.
     favorable : bool, default=True
         Whether the positive decision, or a high score, is good for the person. Pass
-        False for a harm such as "high risk": the group that fares best is then the
-        least selected, and the shortfall and the findings turn round.
+        False for a harm such as "high risk". The group that fares best is then the one
+        that is selected least, and the findings speak of adverse decisions.
 
     Returns
     -------
@@ -107,10 +134,14 @@ def audit(
 
     See Also
     --------
-    fairness_report : The same summary for a model, with the measures that need one.
+    fairness_report : For a fitted model, with the measures that need one.
 
     Examples
     --------
+    Here 25% of 200 women are hired and 50% of 300 men. The women's rate is half the
+    men's, which breaks the limit. At the men's rate, 50 more women would have been
+    hired: that is their *shortfall*.
+
     >>> from sklearn_fairens.criteria import Ratio
     >>> from sklearn_fairens.inspection import audit
     >>> hired = [1] * 50 + [0] * 150 + [1] * 150 + [0] * 150

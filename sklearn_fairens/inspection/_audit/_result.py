@@ -15,28 +15,37 @@ from ._page import render
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
-    """The findings and the tables of an :func:`audit`. It prints as its findings.
+    """The findings and the tables that :func:`audit` returns.
 
-    Each parameter is also an attribute.
+    Print it to read the `findings`, or write them as a page with :meth:`to_html`. The
+    figures behind them are in the tables below, each of which is an attribute, as in
+    ``result.by_group``. :doc:`/audit_tables` explains every column.
 
     Parameters
     ----------
     by_group : DataFrame
-        Indexed by attribute and group, and by class if several are taken in turn. It
-        has counts, each rate, and each rate's signed `_difference` from the reference
-        group's and plain `_ratio` to it, all with `_lower` and `_upper` ends. The
-        selection rate has a `p_value`, a `z_score` and a `shortfall`. :doc:`/audit`
-        lists the columns.
+        A row for each attribute and group, and for each class if several are taken in
+        turn. It has the group's counts and rates. Columns that end in `_difference` and
+        `_ratio` hold its rate minus the reference group's, and over it. Those that end
+        in `_lower` and `_upper` hold the ends of an interval.
+
+        Three columns are about the gap in selection rates. `p_value` is the chance of
+        so wide a gap if both groups had the same rate, and `z_score` is the gap in
+        standard deviations. `shortfall` is how many more of the group would have had
+        the favorable decision at the reference group's rate.
     summary : DataFrame
-        The gaps with their intervals and noise floors, as in :func:`fairness_report`.
+        Each attribute's widest gaps with their intervals, as in
+        :func:`fairness_report`. `noise_floor` is the value that perfectly fair
+        decisions would show on average, by chance, with groups of these sizes.
     limits : DataFrame
         Each limit's `estimate`, its interval, and a `verdict`: "met" or "broken" if the
         whole interval is on that side of the bound, else "cannot tell".
     by_stratum : DataFrame or None
-        With `given`, the same counts, rates and tests within each of its values.
+        With `given`, the same counts, rates and tests within each *stratum*: the rows
+        with one value of that column, such as one month. Otherwise None.
     left_out : DataFrame
-        For each `comparison`, the `rows` that it does not read, their `count` and the
-        `reason`.
+        Who was not compared. For each `comparison`, it says which `rows` were left out,
+        their `count` and the `reason`.
     _method : object
         Private: the audit's settings, for the findings and the page.
 
@@ -46,6 +55,8 @@ class Audit:
     >>> result = audit(None, [0, 1] * 50, sensitive_features=["a"] * 40 + ["b"] * 60)
     >>> result.by_group["count"].tolist()
     [40, 60]
+    >>> result.by_group["selection_rate"].tolist()
+    [0.5, 0.5]
     """
 
     by_group: pd.DataFrame

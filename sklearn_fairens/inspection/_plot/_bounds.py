@@ -10,17 +10,21 @@ from ._axes import axes_or_new
 
 
 class BoundsDisplay:
-    """A vote's bounds as bars, and its discriminative risk as a line.
+    """Plot an ensemble's discriminative risk as a line, and its bounds as bars.
 
-    A bar that ends below the line is not a bound. Make a display with
-    :meth:`from_estimator`.
+    The risk is the share of predictions that change when only the sensitive attributes
+    do. The bars are the three upper bounds on it from
+    :func:`~sklearn_fairens.metrics.oracle_bounds`. The closer a bar ends above the
+    line, the tighter that bound is. Make a display with :meth:`from_estimator`.
 
     Parameters
     ----------
     bounds : result of `oracle_bounds`
-        The margin-aware bounds.
+        The bounds to draw. They are labelled "margin-aware", as they allow for the
+        margin by which each vote is won.
     printed : result of `oracle_bounds`, default=None
-        The bounds as first published, which ignore the margin, to draw beside them.
+        The published forms, from ``margin_aware=False``, to draw beside them with the
+        label "as printed". They can end below the line; see :doc:`/claims`.
 
     Attributes
     ----------
@@ -31,14 +35,16 @@ class BoundsDisplay:
 
     Examples
     --------
-    >>> from sklearn.ensemble import RandomForestClassifier
-    >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens.inspection import BoundsDisplay
-    >>> X, y = make_biased_classification(random_state=0)
-    >>> forest = RandomForestClassifier(20, random_state=0).fit(X, y)
-    >>> display = BoundsDisplay.from_estimator(forest, X, sensitive_columns="sex")
-    >>> display.bounds.risk <= display.bounds.c_tandem
-    True
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> biased = DecisionTreeClassifier().fit(X, [0, 0, 0, 1])
+    >>> fair = DecisionTreeClassifier().fit(X, [0, 1, 0, 1])
+    >>> display = BoundsDisplay.from_estimator(
+    ...     [biased] + [fair] * 4, X, sensitive_columns=0, show_printed=False
+    ... )
+    >>> display.bounds.risk, round(display.bounds.c_tandem, 2)
+    (0.0, 0.13)
     """
 
     def __init__(
@@ -69,12 +75,13 @@ class BoundsDisplay:
         sensitive_columns : str, int, list or dict
             Where the sensitive attributes are in X.
         show_printed : bool, default=True
-            Also draw the forms that ignore the vote's margin, which are not guarantees.
+            Whether to draw the published forms too, which are not guarantees; see
+            :doc:`/claims`.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a new figure.
         **options
-            As in :func:`~sklearn_fairens.metrics.oracle_bounds`, but for
-            `margin_aware`. A `confidence` applies to the margin-aware bars alone.
+            Passed to :func:`~sklearn_fairens.metrics.oracle_bounds`: any of its options
+            except `margin_aware`. A `confidence` does not apply to the published forms.
 
         Returns
         -------

@@ -16,18 +16,23 @@ from ._axes import LITERAL, axes_or_new
 
 
 class ParetoFrontDisplay:
-    """Candidates by unfairness and score, with their Pareto front.
+    """Plot how much accuracy each gain in fairness costs.
 
-    Make one with :meth:`from_estimator` or :meth:`from_search`.
+    Each candidate model is a point, with its unfairness to the right and its score
+    upward, so the top left is best. A line joins the *Pareto front*: the candidates
+    that no other beats on both. A star marks the one that was chosen. Where the front
+    is flat, fairness costs little.
+
+    Make a display with :meth:`from_estimator` or :meth:`from_search`.
 
     Parameters
     ----------
     unfairness, score : array-like of shape (n_candidates,)
-        Lower unfairness and a higher score are better.
+        Each candidate's two values. Lower unfairness and a higher score are better.
     pick, ensemble : (unfairness, score), default=None
-        The chosen candidate, and the whole ensemble.
+        The points of the chosen candidate, and of the whole ensemble before pruning.
     max_unfairness, min_score : float, default=None
-        Limits to mark.
+        Limits to draw as lines.
     unfairness_name, score_name : str
         The axes' labels.
 
@@ -74,7 +79,11 @@ class ParetoFrontDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Estimator, *, ax: Any = None) -> Self:
-        """Plot an estimator's front on its selection rows.
+        """Plot the trade-off that a fitted estimator chose from.
+
+        The values are those on the rows that it used to choose, so new rows may give
+        somewhat worse ones. A ratio is drawn as 1 minus the ratio: a limit of at least
+        0.8 is a line at 0.2.
 
         Parameters
         ----------
@@ -94,8 +103,9 @@ class ParetoFrontDisplay:
         final = unwrap(estimator)[1]
         if not hasattr(final, "__fairens_trade_off__"):
             raise ValueError(
-                f"{type(final).__name__} has no pareto_front_. Pass a fitted "
-                "POAFPruner, FairDecisionClassifier or search."
+                f"{type(final).__name__} has no pareto_front_, so there is no "
+                "trade-off to draw. Pass a fitted POAFPruner, FairDecisionClassifier "
+                "or search."
             )
         found: TradeOff = final.__fairens_trade_off__()
 
@@ -135,8 +145,9 @@ class ParetoFrontDisplay:
         score : str, default=None
             The key of `scoring` to plot upward. None takes it from `refit`.
         fairness : str or criterion, default=None
-            The fairness scorer's key or criterion. None takes the only one, or the
-            first that `refit` limits.
+            The key of `scoring` to plot to the right, or its scorer's criterion. None
+            takes the only other key or, if there are several, the first on which
+            :func:`~sklearn_fairens.model_selection.best_within_limits` puts a limit.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a new figure.
 

@@ -38,27 +38,34 @@ _MAX_INCHES = 200
 
 
 class GroupRatesDisplay:
-    """Each group's rates, with exact (Clopper-Pearson) intervals.
+    """Plot each group's rates, such as its selection rate, with confidence intervals.
 
-    It shows each group's size, the reference group, and a line at four fifths of the
-    reference's selection rate. Make one with :meth:`from_estimator`,
-    :meth:`from_predictions` or :meth:`from_audit`, which can also plot the gap over an
-    audit's strata.
+    Use it to see which groups lie behind a gap, and how sure each rate is. The plot
+    gives each group's size, and marks the *reference* group that the others are
+    compared with. A dashed line is at four fifths of the reference's selection rate: if
+    that rate is 50%, a group to the left of 40% falls short of the four-fifths rule.
+    The intervals are exact binomial (Clopper-Pearson) ones.
+
+    Make a display with :meth:`from_estimator`, :meth:`from_predictions` or
+    :meth:`from_audit`. The last can also plot a gap month by month, or department by
+    department. Read more in :doc:`/report`.
 
     Parameters
     ----------
     rates : DataFrame
-        With the columns `group`, `rate`, `estimate`, `lower` and `upper`, and
-        optionally the group's `count` and whether it is `compared`. With a column
-        `stratum`, the one rate is a ratio to the reference, drawn over the strata.
+        What to draw, with the columns `group`, `rate` (its name), `estimate`, `lower`
+        and `upper`, and optionally the group's `count` and whether it is `compared`.
+        With a column `stratum`, such as the month, the table holds one rate's ratio to
+        the reference, which is drawn month by month.
     attribute_name : str, default="group"
-        The label of the axis of the groups, or of the strata.
+        The label of the axis that lists the groups, or the values of `stratum`.
     reference : group, default=None
         The group to mark as the reference.
     positive_class : label, default=None
         The class that the rates are about, for the legend.
     favorable : bool, default=True
-        Whether being selected is good. If not, the line is at five quarters.
+        Whether being selected is good. If it is a harm, the dashed line is at five
+        quarters of the reference's rate.
 
     Attributes
     ----------
@@ -117,7 +124,8 @@ class GroupRatesDisplay:
         X, y : array-like
             The rows to measure on, and their true labels.
         sensitive_columns : str, int, list or dict, default=None
-            Where the attributes are in X. Several give their intersections.
+            Where the attributes are in X. With several, each combination of their
+            values is a group.
         sensitive_features : array-like, DataFrame or dict of columns, default=None
             The attributes' values, if they are not in X.
         **options
@@ -158,10 +166,12 @@ class GroupRatesDisplay:
             True and predicted labels. With None for `y_true`, the default is to draw
             only the selection rate.
         sensitive_features : array-like, DataFrame or dict of columns
-            Each row's group. Several columns give their intersections.
+            Each row's group. With several columns, each combination of their values is
+            a group.
         rates : list of str or Rate
-            By default the selection rate and the true and false positive rates. A
-            rate with no denominator is not drawn.
+            The rates to draw: by default the selection rate and the true and false
+            positive rates. A rate that a group has no rows for, such as the true
+            positive rate of a group with no positive labels, is not drawn.
         pos_label : label, default=None
             The positive class: the last of two by default, and required for more.
         confidence : float, default=0.95
@@ -169,7 +179,7 @@ class GroupRatesDisplay:
         ax : matplotlib Axes, default=None
             Where to draw; None makes a new figure.
         sample_weight : array-like of shape (n_samples,), default=None
-            Survey weights. The intervals then use effective sample sizes.
+            Survey weights. The intervals allow for them, and are then approximate.
         reference : group, default=None
             The reference group. None takes the one with the highest selection rate.
 
@@ -215,7 +225,7 @@ class GroupRatesDisplay:
         ax: Any = None,
         by_stratum: bool = False,
     ) -> Self:
-        """Plot the rates of an audit, with its weights, strata and reference.
+        """Plot the rates of an audit, with its weights, `given` and reference group.
 
         Parameters
         ----------
@@ -224,13 +234,15 @@ class GroupRatesDisplay:
         attribute : str, default=None
             An attribute of `audit.by_group`. None takes the first.
         rates : list of str
-            Rates of `audit.by_group`; by default as in :meth:`from_predictions`, or the
-            scoring rate for an audit of scores alone.
+            Rates of `audit.by_group`; by default as in :meth:`from_predictions`. For an
+            audit of scores alone, the default is the scoring rate: the share of a group
+            that scores above the median of all rows.
         ax : matplotlib Axes, default=None
             Where to draw; None makes a new figure.
         by_stratum : bool, default=False
-            For an audit with `given`: draw each group's ratio to the reference in each
-            stratum, such as month by month. It takes the first of `rates`.
+            For an audit with `given`, such as ``given="month"``: draw each group's rate
+            over the reference group's, month by month. The rate is the first of
+            `rates`.
 
         Returns
         -------
@@ -370,8 +382,9 @@ def _ratios_by_stratum(
     """Return the other groups' ratios to the reference, with the strata in order."""
     if audit.by_stratum is None or f"{rate}_ratio_lower" not in audit.by_stratum:
         raise ValueError(
-            "by_stratum=True needs the comparisons within strata, which this audit "
-            "lacks. Run it with given, as in given='month'."
+            "by_stratum=True needs the groups compared within each month, department "
+            "or the like, which this audit lacks. Run it with given, as in "
+            "given='month'."
         )
     cells = next(rows for name, _, rows in parts(audit.by_stratum) if name == attribute)
     strata = cells.index.unique("stratum").tolist()
@@ -383,7 +396,8 @@ def _ratios_by_stratum(
     has_ratio = table.groupby("group", sort=False)["estimate"].transform("count") > 0
     if not (drawn := has_ratio & (table["group"] != reference)).any():
         raise ValueError(
-            f"No stratum has a ratio of {rate} to the reference {reference!r}. Audit "
+            f"No stratum has a ratio of {rate} to the reference {reference!r}: for "
+            "each value of given, a rate is missing or the reference's is 0. Audit "
             "with a reference whose rate is above 0."
         )
     return table[drawn].reset_index(drop=True)

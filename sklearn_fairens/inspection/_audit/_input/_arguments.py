@@ -170,8 +170,9 @@ def _with_counts(columns: Columns, counts: Any, n_rows: int) -> Columns:
 
 def counts_error() -> ValueError:
     return ValueError(
-        "counts must be whole numbers of people: none missing or negative, and from 1 "
-        f"to {MAX_PEOPLE:.0e} in all. Correct them. Survey weights go in sample_weight."
+        "counts must be whole numbers of people, with none missing or negative, and a "
+        f"total from 1 to {MAX_PEOPLE:.0e}. Correct them or, if they are survey "
+        "weights, pass them as sample_weight."
     )
 
 

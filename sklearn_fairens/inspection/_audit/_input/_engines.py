@@ -58,8 +58,8 @@ def count_in_engine(frame: Any, names: Arguments, others: list[Any]) -> Columns:
     if not 0 < len(table) <= _MAX_COMBINATIONS:
         raise ValueError(
             f"The columns {keys} have over {_MAX_COMBINATIONS:,} combinations of "
-            "values. Check that they are groups, strata and class labels, and not IDs, "
-            "times or scores."
+            "values, too many to count. Check that each holds a few categories, such "
+            "as groups, months or class labels, and not IDs, times or scores."
             if len(table)
             else "data has no rows. Check its filters."
         )

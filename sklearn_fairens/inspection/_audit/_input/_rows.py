@@ -78,7 +78,8 @@ class AuditedRows:
             raise ValueError(
                 "There are no groups to compare. Pass each row's group as "
                 "sensitive_features, or its probabilities as group_probabilities. A "
-                "column in given is no group."
+                "column that is named in given is held fixed, and does not count as a "
+                "group."
             )
         names, given, features = columns.audited, columns.given, columns.features
         of_limits = [name for limit in limits for name in limit.criterion.stratum_names]
@@ -127,8 +128,8 @@ class AuditedRows:
         assert self.scores is not None
         if self.scores.above[1:]:
             raise ValueError(
-                "A limit on the scoring_rate is about one score, and there is one for "
-                "each class. Set pos_label to the class that it is about."
+                "A limit on the scoring_rate is about one score, but y_score has one "
+                "for each class. Set pos_label to the class whose score you mean."
             )
         return replace(self, rows=self.scores.above[0])
 
@@ -205,9 +206,10 @@ class AuditedRows:
             if name not in self.columns:
                 raise ValueError(
                     f"{name!r} is not a column of sensitive_features. The nearest "
-                    f"names are {nearest_names(name, self.columns)}. A limit on "
-                    "group_probabilities has the name of their columns' axis, or "
-                    "'group', alone in by."
+                    f"names are {nearest_names(name, self.columns)}. To put a limit on "
+                    "the groups of group_probabilities, write by='group' or, if that "
+                    "frame's column axis has a name, that name. They can't be "
+                    "combined with another attribute in by."
                 )
             known = known & (self.columns[name].codes >= 0)
         columns = [self.columns[name] for name in names]
@@ -217,8 +219,9 @@ class AuditedRows:
         rows = replace(self.rows.subset(known), ungrouped_weight=ungrouped)
         if not rows.weights.any():
             raise ValueError(
-                f"No row with any weight has a known group and all of {list(names)}, "
-                "so there is nothing to compare. Fill them in, or drop a column."
+                "No row with any weight has a known group and a value in all of "
+                f"{list(names)}, so there is nothing to compare. Fill in the missing "
+                "values, or leave one of these columns out."
             )
         return known, rows, [_restrict(column, known) for column in columns]
 
@@ -227,7 +230,8 @@ def _check_scale(weights: Array | None) -> None:
     if weights is not None and not 1 / _MAX_WEIGHT < weights.max() < _MAX_WEIGHT:
         raise ValueError(
             f"sample_weight is of the order of {weights.max():.0e}, which is too far "
-            "from 1 to be squared. Divide it by its mean: its scale changes nothing."
+            "from 1 to be squared when computing intervals. Divide it by its mean: "
+            "its scale changes nothing."
         )
 
 

@@ -86,8 +86,9 @@ def _read_labels(y_true: Any, pos_label: Any) -> Predictions:
     labels = Predictions.read(y_true, y_true, pos_label, None, labelled=True)
     if labels.positives[1:]:
         raise ValueError(
-            f"y_true has the classes {labels.classes.tolist()[:20]}, and an audit of "
-            "scores alone is about one. Set pos_label to the class that they speak for."
+            f"y_true has the classes {labels.classes.tolist()[:20]}, but without "
+            "y_pred the audit looks at the score of one class only. Set pos_label to "
+            "the class that a high score stands for."
         )
     labels.warn_of_guess()
     return labels
@@ -100,8 +101,8 @@ def _only_score(scores: Numbers, pos_label: Any) -> Array:
         return scores.values.T[[names.index(pos_label)]]
     if len(names) > 1 and (names != [0, 1] or pos_label is not None):
         raise ValueError(
-            f"y_score has the columns {names[:20]}, and an audit of scores alone is "
-            "about one. Pass only that, or name it in pos_label."
+            f"y_score has the columns {names[:20]}, but without y_pred the audit looks "
+            "at one score only. Pass only that column, or name it in pos_label."
         )
     return scores.values.T[-1:]
 
@@ -130,8 +131,9 @@ def _warn_of_direction(values: Array, decisions: Predictions) -> None:
         if shared < -_STANDARD_ERRORS * np.sqrt(own * other / decisions.n_people):
             label = decisions.classes.tolist()[positive]
             warn(
-                f"y_score is lower where the decision is {label!r}, but is read as "
-                "higher for that, the positive class. Its columns then describe the "
-                "other class. Pass -y_score, or 1 - y_score for a probability.",
+                f"y_score is lower where the decision is {label!r}, the positive "
+                "class, but the audit expects it to be higher there. The results "
+                "about scores therefore describe the other class. Pass -y_score, or 1 "
+                "- y_score for a probability.",
                 ArgumentWarning,
             )

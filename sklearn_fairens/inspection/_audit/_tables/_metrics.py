@@ -52,9 +52,10 @@ def read_metrics(
             own.functions[name] = metric
         else:
             raise ValueError(
-                f"metrics takes functions of y_true and y_pred, and Rates; got "
-                f"{metric!r}. The named rates are always there, and criteria go in "
-                "limits."
+                "metrics takes functions of y_true and y_pred, and Rates; got "
+                f"{metric!r}. Built-in rates such as 'precision' need not be listed, "
+                "as by_group has them already. To test a criterion, give it a bound "
+                "and pass it in limits."
             )
     return own
 
@@ -68,7 +69,7 @@ def _name_of(metric: Any) -> str:
 def taken_error(names: list[str]) -> ValueError:
     return ValueError(
         f"The audit already has a column {names[0]!r}. Leave it out of metrics, or "
-        "give metrics as a dict from new names."
+        "rename it by giving metrics as a dict from names to functions or Rates."
     )
 
 
@@ -92,8 +93,9 @@ def function_columns(
     if (tally := rows.tally) is not None:
         if rows.n_people > _MAX_PEOPLE:
             raise ValueError(
-                f"A function in metrics needs a row for each person, and counts has "
-                f"{rows.n_people:,}, over {_MAX_PEOPLE:,}. Use a Rate in its place."
+                "A function in metrics needs a row for each person, and counts has "
+                f"{rows.n_people:,} people, more than the {_MAX_PEOPLE:,} that can be "
+                "expanded into rows. Use a Rate in its place, which works on counts."
             )
         groups = [np.repeat(own, tally.counts[own].astype(np.intp)) for own in groups]
         weights = None if weights is None else tally.largest
