@@ -32,9 +32,14 @@ def make_biased_classification(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Simulate labels that depend on sensitive attributes, directly and by a proxy.
 
-    The attributes are `sex` (0 or 1), `race` (0, 1 or 2, with shares 0.6, 0.3 and
-    0.1) and `age` (uniform from 18 to 70). The features `x0`, `x1`, ... are standard
-    normal and independent of them. The label cuts a score into classes::
+    Use it to try a metric or an estimator on data whose bias you know. A *proxy* is a
+    column from which the attributes can be guessed, as race can from a postcode.
+    Dropping the attributes from X therefore does not make a model fair here.
+
+    The attributes are `sex` (0 or 1), `race` (0, 1 or 2, with shares 0.6, 0.3 and 0.1)
+    and `age` (uniform from 18 to 70). Sex 1, race 0 and a higher age are favored. The
+    features `x0`, `x1`, ... are standard normal and independent of the attributes. The
+    label comes from a score::
 
         advantage = (sex - 0.5) - 0.5 * (race - 0.5) + (age - 44) / 52
         proxy     = advantage + normal noise of deviation 0.5
@@ -48,13 +53,17 @@ def make_biased_classification(
     n_samples : int, default=1000
         The number of rows.
     n_features : int, default=4
-        The number of fair features.
+        The number of features `x0`, `x1`, ..., which carry no bias.
     n_classes : int, default=2
-        The number of classes, which rise with the score.
+        The number of classes. A higher score gives a higher class.
     direct_bias : float, default=1.0
-        The attributes' own effect on the log-odds, which discriminative risk sees.
+        How strongly the attributes themselves shift the score. A model that learns this
+        changes its prediction when only an attribute changes, which
+        :func:`~sklearn_fairens.metrics.discriminative_risk` measures.
     proxy_bias : float, default=1.0
-        The proxy's effect on the log-odds, which only group metrics see.
+        How strongly the proxy shifts the score. A model that learns this has gaps
+        between groups, which the group metrics see and the discriminative risk does
+        not.
     random_state : int, RandomState or None, default=None
         Seeds the draw.
 
@@ -71,6 +80,11 @@ def make_biased_classification(
     >>> X, y = make_biased_classification(n_features=2, random_state=0)
     >>> list(X.columns)
     ['sex', 'race', 'age', 'proxy', 'x0', 'x1']
+
+    The label is 1 far more often for sex 1:
+
+    >>> y.groupby(X["sex"]).mean().round(1).to_dict()
+    {0: 0.4, 1: 0.6}
     """
     rng = check_random_state(random_state)
     sex = rng.randint(2, size=n_samples)

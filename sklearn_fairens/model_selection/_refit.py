@@ -23,22 +23,32 @@ def best_within_limits(
 ) -> Callable[[Mapping[str, Any]], int]:
     """Make a `refit` rule: the best `score` among the candidates within the limits.
 
-    If no candidate is within the limits, the one that exceeds them least in total
-    wins, with a warning. A candidate with a NaN score never wins, and the rule raises
-    if that leaves none.
+    Use it to ask a search for, say, the most accurate model whose gap between groups is
+    at most 0.05. Give the search a dict of scorers as `scoring`, and this rule as
+    `refit`. The rule refers to each scorer by its key in that dict.
+
+    If no candidate is within the limits, the one that exceeds them least in total wins,
+    with a warning. A candidate with a NaN score never wins, and the rule raises an
+    error if that leaves none.
+
+    Read more in :doc:`/pipelines`.
 
     Parameters
     ----------
     score : str
         The key in `scoring` to maximise.
     at_most : dict, default=None
-        Limits on scores that are better when lower, which their scorers negate. Give
-        the plain value: 0.01, not -0.01.
+        From a key of `scoring` to the highest value allowed, for metrics that are
+        better when lower, such as ``{"gap": 0.05}``. Their scorers negate them, but you
+        give the plain value: 0.05, not -0.05.
     at_least : dict, default=None
-        Limits on scores that are better when higher, such as a ratio or accuracy.
+        From a key of `scoring` to the lowest value allowed, for metrics that are better
+        when higher, such as ``{"ratio": 0.8}``.
     limits : dict or list of Limit, default=None
-        Limits by the key in `scoring` of their criterion's scorer. In a list, or as a
-        key of the other two, a criterion stands for the key ``str(criterion)``.
+        Limits written as for the estimators. A dict says which key of `scoring`
+        measures each, as in ``{"gap": Difference("selection_rate") <= 0.05}``. With a
+        list, each criterion's scorer must be under the key ``str(criterion)``. A
+        criterion may stand for that key in `at_most` and `at_least` too.
 
     Returns
     -------
@@ -48,9 +58,17 @@ def best_within_limits(
 
     Examples
     --------
+    The search calls the rule with its `cv_results_`, and refits the candidate whose
+    position is returned. Here the first is the most accurate, but its gap of 0.1 is too
+    wide, so the second wins.
+
     >>> from sklearn_fairens.model_selection import best_within_limits
-    >>> rule = best_within_limits("accuracy", at_most={"dr": 0.01})
-    >>> rule({"mean_test_accuracy": [0.9, 0.8, 0.7], "mean_test_dr": [-0.1, -0.01, 0]})
+    >>> rule = best_within_limits("accuracy", at_most={"gap": 0.05})
+    >>> cv_results = {
+    ...     "mean_test_accuracy": [0.9, 0.8, 0.7],
+    ...     "mean_test_gap": [-0.1, -0.04, 0.0],
+    ... }
+    >>> rule(cv_results)
     1
     """
     for argument, bounds in (("at_most", at_most), ("at_least", at_least)):
@@ -125,8 +143,9 @@ class BestWithinLimits:
             values = {name: round(float(v[best]), 6) for name, v in reached.items()}
             warn(
                 f"No candidate is within the limits (at_most={at_most}, "
-                f"at_least={at_least}), so the nearest wins, with {values}. Widen "
-                "the grid or loosen the limits, which take plain, not negated, values.",
+                f"at_least={at_least}), so the nearest wins, with {values}. Widen the "
+                "grid or loosen the limits. Check their signs too: a gap of at most "
+                "0.05 is written 0.05, although its scorer gives -0.05.",
                 UnmetLimitWarning,
             )
         return best
@@ -140,8 +159,10 @@ def score_key(criterion: str | Criterion, keys: Collection[str]) -> str:
         if key in keys:
             return key
     raise ValueError(
-        f"No key of scoring is known to hold {criterion!r}. Put its scorer under "
-        "str(criterion), or name the key, as in limits={'gap': criterion <= 0.05}."
+        f"No key of scoring is known to hold {criterion!r}, so the limit can't be "
+        "checked. In the search's dict of scorers, put its scorer under the key "
+        "str(criterion). Or say which key it has, as in limits={'gap': criterion <= "
+        "0.05}."
     )
 
 
@@ -152,7 +173,10 @@ def mean_scores(cv_results: Mapping[str, Any], name: str) -> Array:
         known = [
             key.removeprefix(prefix) for key in cv_results if key.startswith(prefix)
         ]
-        raise ValueError(f"{name!r} is not a key of scoring. The search has {known}.")
+        raise ValueError(
+            f"{name!r} is not a key of scoring. The search has {known}. Use one of "
+            "those, or add a scorer under this key."
+        )
     return np.asarray(cv_results[f"{prefix}{name}"], dtype=float)
 
 
@@ -161,9 +185,10 @@ def _warn_if_not_negated(name: str, values: Array) -> None:
     is_hfm = "hfm" in f"{name} {_calling_scorers().get(name)}".lower()
     if (values < 0).any() and not (values > 0).any() and not is_hfm:
         warn(
-            f"at_most reads {name!r} as a negated score, but it is positive, so the "
-            "limit excludes nothing. Make its scorer with greater_is_better=False, or "
-            "use at_least.",
+            f"at_most reads {name!r} as a negated score, as scikit-learn's scorers "
+            "give for a metric that is better when lower. But the score is positive, "
+            "so the limit excludes nothing. If lower is better, make its scorer with "
+            "greater_is_better=False. If higher is better, use at_least.",
             ArgumentWarning,
         )
 

@@ -36,16 +36,33 @@ from ._graph import descendants, label_of
 
 
 class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator):
-    r"""Replace the effects of sensitive attributes by what they leave unexplained.
+    r"""Remove from the features what the sensitive attributes have caused in them.
 
-    Each column :math:`x_j` that descends from an attribute in the graph is regressed
-    on its parents :math:`\operatorname{pa}_j`:
+    A model that never reads sex can still depend on it, through a test score that sex
+    has shifted. Choose this transformer if you can say which columns the attributes
+    affect. You list those in `parents`, name the attributes in `sensitive_columns`, and
+    put it before your model in a pipeline. It needs the attributes at prediction time
+    too. If you only want to limit a gap between groups,
+    :class:`~sklearn_fairens.FairDecisionClassifier` does that with no assumption about
+    causes.
+
+    Say women score 2 on average and men 7. A woman with 3 and a man with 8 are then
+    both 1 above what their sex predicts. That 1 is their *residual*. `transform` puts
+    it in place of the score and drops the column of sex, so a model sees the two as
+    equal. `counterfactuals` gives the rows as they would have been with another sex:
+    she would have scored 8. Use those to measure any model's dependence on sex.
+
+    The direct causes of a column are its *parents*. A column that an attribute affects,
+    directly or through other columns, is a *descendant*. Each descendant :math:`x_j` is
+    regressed on its parents :math:`\operatorname{pa}_j`, which leaves the residual
+    :math:`u_j`:
 
     .. math:: x_j = g_j(\operatorname{pa}_j) + u_j.
 
-    `transform` puts the residual :math:`u_j` in its place, and drops the attributes.
-    If the graph is right and the noise additive, any model on that output is
-    counterfactually fair. `counterfactuals` measures how far another model is from it.
+    Any model on the output is then *counterfactually fair*: it would predict the same
+    for a person had their attributes been different. That holds only if `parents` is
+    right, and if the causes shift a column without changing its spread. The data can't
+    confirm this, so check a group metric too.
 
     Read more in the :ref:`User Guide <causal>`.
 
@@ -59,9 +76,11 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
     sensitive_columns : str, int, list or dict
         Where the sensitive attributes are in X.
     estimator : regressor, default=None
-        Cloned for each descendant; None is least squares, in any units. It gets the
-        parents as an array, in X's order and units. Text, categories and attributes
-        with up to 20 values are one-hot encoded.
+        The regressor that predicts each descendant from its parents; it is cloned for
+        each. None is linear regression, which works whatever the columns' units. Your
+        own gets the parents as an unscaled array, in the order of X's columns. Parents
+        that are text or categorical, and attributes with up to 20 values, are one-hot
+        encoded first.
 
     Attributes
     ----------
@@ -107,13 +126,13 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
 
     @atomic_fit
     def fit(self, X: Table, y: Any = None) -> Self:
-        """Regress each descendant of the attributes on its parents.
+        """Learn how each column that the attributes affect depends on its causes.
 
         Parameters
         ----------
         X : DataFrame or array of shape (n_samples, n_features)
-            The rows, with no missing value in the attributes, the descendants or
-            their parents. Descendants must be numeric.
+            The rows. The affected columns must be numeric. They, their direct causes
+            and the attributes may have no missing value.
         y : None
             Ignored.
 
@@ -147,7 +166,9 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
         return self
 
     def transform(self, X: Table) -> Table:
-        """Put residuals in place of the descendants, and drop the attributes.
+        """Replace each affected column by its residual, and drop the attributes.
+
+        The residual is the column's value minus what its causes predict.
 
         Parameters
         ----------
@@ -170,24 +191,28 @@ class CausalResiduals(OneToOneFeatureMixin, TransformerMixin, MigratingEstimator
     ) -> list[Table]:
         """Return the rows as they would be with other sensitive values.
 
-        Each row keeps its residuals, the attributes change, and their descendants are
-        computed again. Pass this method as `perturbation` to
-        :func:`~sklearn_fairens.metrics.discriminative_risk`.
+        The attributes change, and the columns that they affect are computed again. Each
+        row keeps its residuals, so someone who is 1 above the prediction for their own
+        group is 1 above that for the other. Pass this method as `perturbation` to
+        :func:`~sklearn_fairens.metrics.discriminative_risk`, to measure how often a
+        model's prediction would have been different.
 
         Parameters
         ----------
         X : DataFrame or array of shape (n_samples, n_features)
             The rows, with the columns seen in `fit`.
         random_state : int, RandomState or None, default=0
-            Seeds the sample of alternatives, if there is one.
+            Seeds the sample that `max_alternatives` may call for.
         max_alternatives : int or None, default=16
-            With more alternatives than this, each row gets a sample of this size.
+            The most copies to return. If there are more other combinations of sensitive
+            values, each row gets a random sample of this size. None returns them all.
 
         Returns
         -------
         copies : list of DataFrames or arrays
-            Together they give each row every other combination of sensitive values
-            seen in X. Descendants are floats, and may leave the range seen in X.
+            Changed copies of X: one for two sexes, two for three races, and so on.
+            Together they give each row every other combination of sensitive values seen
+            in X. The affected columns are floats, and may leave the range seen in X.
         """
         check_is_fitted(self)
         X = self._read(X, reset=False)

@@ -82,10 +82,11 @@ class Equation(StoresPlainly):
         if (np.abs(means) > noise + self.step).any():
             warn(
                 f"The residuals of column {label_of(X, self.child)!r} still differ by "
-                f"{np.ptp(means):.3g} between the groups of {attribute.name!r}, so "
-                "they are not fair. LinearRegression ignores the groups beside a "
-                "parent in large units. Leave estimator as None, or put a "
-                "StandardScaler before it.",
+                f"{np.ptp(means):.3g} between the groups of {attribute.name!r}, so a "
+                "model can still tell the groups apart. LinearRegression overlooks "
+                "the groups when another parent has very large values, such as an "
+                "income in cents. Leave estimator as None, or put a StandardScaler "
+                "before it.",
                 WeakModelWarning,
             )
 

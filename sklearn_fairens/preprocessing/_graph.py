@@ -43,8 +43,9 @@ def descendants(
             affected[child] = causes
     if not affected:
         raise ValueError(
-            f"In parents, no column descends from the attributes {list(attributes)}. "
-            "Map each effect to its causes, as in {'score': ['sex']}."
+            f"In parents, no column descends from the attributes {list(attributes)}, "
+            "so there is no effect to remove. Map each affected column to its causes, "
+            "as in {'score': ['sex']}."
         )
     return affected
 
@@ -62,7 +63,10 @@ def _positions(X: Table, node: Any, attributes: Mapping[Any, list[int]]) -> list
         if node in names or node in attributes:
             return [names.index(node)] if node in names else attributes[node]
         nearest = nearest_names(node, names)
-        cure = f"The nearest names are {nearest}. The target has no place in the graph."
+        cure = (
+            f"The nearest names are {nearest}. The target has no place in the graph, "
+            "so leave y out of parents."
+        )
         raise ValueError(
             f"parents names {node!r}, which is not a column of X. "
             + (cure if names else "X has no names: pass a DataFrame, or use positions.")

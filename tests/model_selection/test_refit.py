@@ -67,5 +67,5 @@ def test_limits_on_criteria():
     )
     results = RESULTS | {"mean_test_discriminative_risk": RESULTS["mean_test_dr"]}
     assert best_within_limits("accuracy", at_most={risk: 0.1})(results) == 3
-    with pytest.raises(ValueError, match="name the key"):
+    with pytest.raises(ValueError, match="say which key it has"):
         best_within_limits("accuracy", limits=[ratio >= 0.6])(RESULTS)
