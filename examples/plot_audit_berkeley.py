@@ -2,9 +2,10 @@
 Berkeley's admissions: a gap that reverses within departments
 =============================================================
 
-Bickel, Hammel and O'Connell [Bickel1975]_ studied graduate admissions to the University
-of California, Berkeley, in 1973. These are the counts for the six largest departments,
-as R distributes them in ``UCBAdmissions``.
+Does a gap between groups remain when you compare people who applied for the same thing?
+Bickel, Hammel and O'Connell [Bickel1975]_ asked this of graduate admissions to the
+University of California, Berkeley, in 1973. These are the counts for the six largest
+departments, as R distributes them in ``UCBAdmissions``.
 """
 
 import matplotlib.pyplot as plt
@@ -27,6 +28,16 @@ cells = pd.MultiIndex.from_product(
 )
 table = pd.Series(np.ravel(list(counts.values())), cells, name="people").reset_index()
 
+# %%
+# We audit twice. The first audit pools all applicants. The second, with
+# ``given="department"``, compares women with men within departments and averages the
+# comparisons. Each row of the table stands for many people, which ``counts`` tells the
+# audit. There are no true labels, so the first argument is None.
+#
+# The *selection rate* is the share admitted, and the *impact ratio* is the women's rate
+# over the men's. In the plots, each dot is a selection rate with its 95% interval. The
+# dashed line is at four fifths of the men's rate, a common threshold for concern.
+
 options = {
     "data": table,
     "counts": "people",
@@ -43,17 +54,23 @@ for ax, result in zip(axes, [pooled, within], strict=True):
     print(result, end="\n\n")
 
 # %%
-# Pooled, 45% of men were admitted and 30% of women. With the same mix of departments
-# for both, it is 39% and 43%, which chance could explain. Women applied more to the
-# departments that admitted few:
+# Pooled (top), 45% of men were admitted and 30% of women, who fall short of the line.
+# With the same mix of departments for both (bottom), it is 39% of men and 43% of women,
+# a gap that chance could explain.
+#
+# The reason is in the next table, where each *stratum* is a department. Most women
+# applied to C, D, E and F, which admitted few applicants of either sex. Half of the men
+# applied to A and B, which admitted most.
 
 print(within.by_stratum[["count", "selected", "selection_rate"]].round(2).to_string())
 
 # %%
-# The gap is not the same everywhere. Department A stands out, in favor of women:
+# The gap is not the same everywhere. This plot shows the women's rate over the men's in
+# each department, so 1 means equal rates. Only department A has an interval that
+# excludes 1, and it favors women.
 
 display = GroupRatesDisplay.from_audit(within, by_stratum=True)
 
 # %%
-# ``given`` removes the part of a gap that runs through the department. Whether that
-# part is fair is not something that the data can say.
+# ``given`` removes the part of a gap that comes from who applied where. Whether that
+# part is fair, the data cannot say.

@@ -3,11 +3,20 @@ A hiring audit in the form of Local Law 144
 ===========================================
 
 New York City's Local Law 144 asks for a yearly audit of an automated hiring tool, and
-for a published summary. This example makes such a page for simulated applicants.
+for a published summary. How do you get that summary from a table of applicants? This
+example makes such a page for simulated ones.
+
+The law uses three figures. A category's *selection rate* is the share of its applicants
+who advance. Its *scoring rate* is the share who score above the median of all
+applicants. Its *impact ratio* is either rate divided by that of the category with the
+highest.
 
 **It is not legal advice.** Running it does not amount to compliance, which needs an
 independent auditor. Check the items against the city's current rules, which are
 sections 5-300 to 5-304 of title 6 of the Rules of the City of New York.
+
+The table says where each item is on the page, and which argument of
+:func:`~sklearn_fairens.inspection.audit` it comes from.
 
 .. list-table::
    :header-rows: 1
@@ -43,6 +52,10 @@ sections 5-300 to 5-304 of title 6 of the Rules of the City of New York.
      - ``about``
 """
 
+# %%
+# The simulated tool gives Black applicants 3 points less on average, and advances
+# everyone who scores above 63. Some applicants do not give their sex or race.
+
 import warnings
 from pathlib import Path
 from tempfile import mkdtemp
@@ -75,7 +88,11 @@ is_black = table.race == "Black or African American"
 table["score"] = rng.normal(60, 10, n_rows) - 3 * is_black
 table["decision"] = np.where(table.score > 63, "advance", "reject")
 
-# The audit warns of the people whom it does not compare. The page counts them.
+# %%
+# ``unknown`` says that "Declined" is not a race, and ``min_share`` keeps the categories
+# under 2% out of the ratios. The audit warns of the people whom it does not compare. We
+# silence those warnings here, since the page counts these people.
+
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", SensitiveAttributeWarning)
     warnings.simplefilter("ignore", SmallGroupWarning)
@@ -92,9 +109,14 @@ with warnings.catch_warnings():
     )
 
 # %%
-# With no ``reference``, each ratio is to the category that is selected most, which is
-# the law's impact ratio. The four-fifths line is a rule of thumb: the law sets no
-# threshold, and asks for neither tests nor shortfall.
+# Each dot is a category's selection rate, with its 95% interval. As we named no
+# ``reference``, the audit compares with the most selected of the categories that are
+# large enough, which gives the law's impact ratio. The dashed line is at four fifths of
+# that category's rate, and only Black applicants fall to the left of it.
+#
+# That line is a rule of thumb, and the law sets no threshold. Nor does it ask for two
+# other things on the page: the significance tests, and the *shortfall*, which is how
+# many more people would have advanced at the reference's rate.
 
 display = GroupRatesDisplay.from_audit(result, "race")
 

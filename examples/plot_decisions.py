@@ -1,9 +1,13 @@
 """
-A frozen score, the four-fifths rule and a quota
-================================================
+A vendor's score, the four-fifths rule and a quota
+==================================================
 
-A vendor's model may not be retrained, and there are places for 30% of the applicants.
-Taking the top scores breaks the four-fifths rule. A blind rule meets both limits.
+How do you make fair decisions from a model that you may not retrain? Here a vendor's
+model scores the applicants, and there are places for 30% of them. Taking the top scores
+breaks the *four-fifths rule*, which asks that each sex be selected at least 80% as
+often as the other. :class:`~sklearn_fairens.FairDecisionClassifier` finds a decision
+rule that keeps both the quota and the four-fifths rule, and does not need an
+applicant's sex to decide.
 """
 
 from sklearn.frozen import FrozenEstimator
@@ -18,7 +22,8 @@ X, y = make_biased_classification(15_000, random_state=0)
 vendor = LogisticRegression(solver="newton-cholesky").fit(X[:5000], y[:5000])
 
 # %%
-# The rule is fitted on rows that the vendor's model has not seen.
+# ``FrozenEstimator`` keeps the vendor's model as it is. The rule is fitted on rows that
+# this model has not seen, and ``limits_`` shows what it reaches on them.
 impact, selected = Ratio("selection_rate", by="sex"), Overall("selection_rate")
 fair = FairDecisionClassifier(
     FrozenEstimator(vendor), limits=[impact >= 0.8, selected <= 0.3]
@@ -26,10 +31,15 @@ fair = FairDecisionClassifier(
 fair.limits_[["estimate", "met"]]
 
 # %%
-# On further rows, against the quota alone. The rule does not need the column ``sex``,
-# but it does lean on its proxies.
+# On further rows, we compare it with a rule that has the quota alone. "Ratio" is the
+# lower of the two sexes' selection rates over the higher. It rises from about 0.6 to
+# 0.8, at almost no cost in accuracy.
+#
+# The column ``sex`` is dropped before predicting. The rule does, however, rely on
+# *proxies*: the other columns from which sex can be guessed.
 X_test, y_test = X[10_000:], y[10_000:]
-for name, model in {"quota": fair.with_limits([selected <= 0.3]), "both": fair}.items():
+rules = {"quota alone": fair.with_limits([selected <= 0.3]), "both limits": fair}
+for name, model in rules.items():
     said = model.predict(X_test.drop(columns="sex"))
     print(
         f"{name}: selected {selected(None, said):.2f}, "
@@ -38,5 +48,9 @@ for name, model in {"quota": fair.with_limits([selected <= 0.3]), "both": fair}.
     )
 
 # %%
-# What a stricter or a looser ratio would cost, under the same quota.
+# What would a stricter or a looser ratio cost, under the same quota? Each dot is a
+# rule, and the line, the *Pareto front*, joins those that no other beats on both
+# accuracy and fairness. The horizontal axis is 1 minus the ratio, so 0 means equal
+# rates, and the four-fifths rule is the dashed line at 0.2. The star is the fitted
+# rule. Going from there to equal rates would cost a little over one point of accuracy.
 display = ParetoFrontDisplay.from_estimator(fair)

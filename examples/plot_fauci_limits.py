@@ -1,13 +1,18 @@
 """
-Limits in place of a weight, with FaUCI
-=======================================
+A neural network that keeps a limit
+===================================
 
-State the widest gap that you accept, and the network finds its own weights in one
-training run. This example tightens a limit on the gap in selection rates between the
-sexes, and checks each network's own estimate on rows that it has not seen.
+Can you tell a neural network how wide a gap you accept, without tuning a penalty by
+hand? :class:`~sklearn_fairens.FaUCIClassifier` (fairness under constraints injection)
+trains a network with a penalty on unfairness. Given a limit, it finds the strength of
+that penalty by itself, in one training run.
+
+Here the *gap* is the difference between the sexes' selection rates, the shares that are
+predicted as positive. We train one network for each of four limits on it. The table has
+the gap that each network reports after ``fit`` ("estimate"), and its gap and accuracy
+on rows that it has not seen.
 """
 
-# %%
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
@@ -36,12 +41,18 @@ results = pd.DataFrame(rows).set_index("limit")
 print(results.round(3))
 
 # %%
-# Each network uses most of the room that its limit leaves. The estimate is from a
-# sample, so the gap on new rows can fall on either side of it.
+# On the left, the points lie just under the gray line, where the gap equals the limit.
+# So each network keeps its limit, and is not much fairer than it was asked to be. The
+# estimate comes from a sample, so the gap on new rows can fall on either side of it. On
+# the right is the price: the tightest limit costs about three points of accuracy
+# against the loosest.
 import matplotlib.pyplot as plt
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-left.axline((0, 0), slope=1, color="lightgray", label="limit")
-results[["estimate", "new rows"]].plot(ax=left, marker="o", ylabel="gap")
+left.axline((0, 0), slope=1, color="lightgray", label="gap = limit")
+results[["estimate", "new rows"]].plot(
+    ax=left, marker="o", ylabel="gap in selection rates"
+)
+left.legend()
 results["accuracy"].plot(ax=right, marker="o", ylabel="accuracy on new rows")
 plt.show()

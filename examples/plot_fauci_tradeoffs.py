@@ -1,10 +1,13 @@
 """
-Trading accuracy for fairness with FaUCI
-========================================
+Trading accuracy for fairness in a neural network
+=================================================
 
-One classifier handles binary, categorical and continuous attributes. This example
-raises ``fairness_weight`` for one attribute of each kind, and measures the
-decisions on rows that the network has not seen.
+How much accuracy does it cost to even out the selection rates, the shares of each group
+that are predicted as positive? :class:`~sklearn_fairens.FaUCIClassifier` (fairness
+under constraints injection) trains a network with a penalty on unfairness, whose
+strength is ``fairness_weight``. This example raises it for an attribute with two values
+(sex), one with three (region) and a continuous one (age). It measures the decisions on
+rows that the network has not seen.
 """
 
 # %%
@@ -52,9 +55,14 @@ for attribute in ["sex", "region", "age"]:
         predictions[attribute, weight] = model.predict(X_test)
 
 # %%
-# The top row shows what each weight costs. The bottom row shows what the largest
-# one does to the selection rates. The gaps stop short of 0 because both the
-# training and the test rows are samples.
+# The top row has a dot for each weight. Its horizontal axis is the *weighted
+# demographic parity*: how far a group's selection rate is from the overall one, on
+# average, so 0 is fair. As the weight grows, the dots move left and down. Closing most
+# of the gap costs three to four points of accuracy.
+#
+# The bottom row shows the selection rates themselves, with no penalty (purple) and with
+# the largest (green). The green lines are nearly flat. Small gaps remain because both
+# the training rows and the test rows are samples.
 import matplotlib.pyplot as plt
 
 colors = plt.cm.viridis(np.linspace(0, 0.8, len(weights)))
@@ -69,15 +77,16 @@ for attribute, (top, bottom) in zip(["sex", "region", "age"], axes.T, strict=Tru
     top.plot(gaps, accuracies, color="lightgray", zorder=0)
     for i, weight in enumerate(weights):
         top.scatter(gaps[i], accuracies[i], color=colors[i], label=weight)
-    top.set(title=attribute, xlabel="weighted demographic parity", xlim=(0, None))
+    top.set(title=attribute, xlabel="weighted demographic parity")
 
     groups = test[attribute] // 4 * 4 + 2 if attribute == "age" else test[attribute]
     for i in [0, -1]:
         rates = pd.Series(curve[i], index=test.index).groupby(groups).mean()
-        bottom.plot(rates, "o-", color=colors[i])
+        bottom.plot(rates, "o-", color=colors[i], label=weights[i])
     bottom.set(xlabel=attribute, ylim=(0, 0.75))
 
 axes[0, 0].set_ylabel("accuracy")
 axes[1, 0].set_ylabel("selection rate")
 axes[0, 0].legend(title="fairness_weight")
+axes[1, 0].legend(title="fairness_weight")
 plt.show()

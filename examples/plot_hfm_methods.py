@@ -1,10 +1,16 @@
 """
-Exact against approximate HFM
-=============================
+The harmonic fairness measure, exact and approximate
+====================================================
 
-The harmonic fairness measure (HFM) rests on each row's distance to the nearest row of
-another group. This example compares three ways to find those distances: exactly, from
-a sample of rows, and by random projections.
+The harmonic fairness measure (:ref:`HFM <hfm>`) asks whether a model moves the groups
+further apart than the true labels do. It takes each row's distance to the nearest row
+of another group, counting the label as one more column. With the predicted labels that
+is the *model distance*, and with the true ones the *data distance*. HFM is the
+logarithm of their ratio, so 0 means that the model adds no bias.
+
+Finding every row's nearest neighbour is slow on large data. Which shortcut can you
+trust? This example compares the exact distances with two: from a sample of rows, and
+from *projections*, which compare only rows that are close along random lines.
 """
 
 # %%
@@ -44,15 +50,21 @@ results = {
 }
 
 # %%
-# The sampled maximum is exact, and the sampled average comes with a standard error
-# (the bars are two of them). Projections overstate both distances, and their errors do
-# not cancel in HFM.
+# What to see
+# -----------
+# The distances and HFM grow as the model adds more bias. The sampled values (orange)
+# follow the exact ones (blue). Their maximum is exact, and their average comes with a
+# standard error; the bars reach two standard errors each way.
+#
+# Projections (green) overstate the distances. They do so for the data distance too, but
+# the two errors do not cancel, and here HFM comes out at about half of its true value.
+# On large data, prefer ``method="sampled"``, as ``"auto"`` does.
 import matplotlib.pyplot as plt
 
 panels = {
     "model_distance_max": "Largest model distance",
     "model_distance_avg": "Average model distance",
-    "avg": "Average HFM",
+    "avg": "HFM of the average distances",
 }
 styles = {"exact": "-", "sampled": "o", "projection": "s--"}
 

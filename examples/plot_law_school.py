@@ -2,12 +2,14 @@
 Law school: a causal counterfactual
 ===================================
 
-In this simulated model, race shifts a student's grades, entrance test and first-year
-result, and so does knowledge, which nobody observes. A regressor that ignores race has
-no discriminative risk, yet its inputs still carry race. The causal question is another:
-what if this student, with the same knowledge and luck, had been of the other race?
+Is a model fair once it no longer reads race? In this simulation, race shifts a
+student's grades, entrance test and first-year result. So does knowledge, which nobody
+observes. A regressor that predicts the result from the grades and the test never reads
+race, yet its inputs carry it.
 
-:doc:`/claims` asks the same of real students.
+The *counterfactual* question is: what would the model predict if this student, with the
+same knowledge and luck, had been of the other race? A model is *counterfactually fair*
+if the answer is always "the same". :doc:`/claims` asks this of real students.
 """
 
 import matplotlib.pyplot as plt
@@ -35,8 +37,15 @@ y = knowledge + 1.5 * race + luck[2]
 X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
 
 # %%
-# The graph says what causes what, and the sizes of the effects are fitted. The same
-# object gives a model its inputs and the risk its counterfactuals.
+# The graph says what causes what, and
+# :class:`~sklearn_fairens.preprocessing.CausalResiduals` fits the sizes of the effects.
+# As a step of a pipeline, it replaces the grades and the test by their *residuals*: how
+# far each is above or below what the student's race predicts.
+#
+# We compare three regressors by their *discriminative risk*, here the share of
+# predictions that move by more than 0.1 when race is changed. It is measured twice:
+# with race alone changed, and with the grades and the test shifted along with it, which
+# is what ``causal.counterfactuals`` does.
 
 graph = {"grades": ["race"], "test": ["race"]}
 causal = CausalResiduals(graph, sensitive_columns="race").fit(X_train)
@@ -58,12 +67,14 @@ for name, step in inputs.items():
     }
 
 # %%
-# Only the model on residuals is counterfactually fair, and only the causal perturbation
-# shows it. The default one passes the model without race, and faults the fair one,
-# which reads race in order to undo its effects. Fairness has a price here, because
-# race shifts the result too.
+# The green bars answer the counterfactual question, and only the model on residuals
+# passes. The orange bars would mislead you. They pass the model without race, and they
+# fault the fair one, which reads race in order to undo its effects.
+#
+# The blue bars show the price: the fair model has about twice the error, because race
+# shifts the true result too.
 
 figure, ax = plt.subplots(layout="constrained")
-pd.DataFrame(results).T.plot.bar(ax=ax, rot=0, ylim=(0, 1.5))
+pd.DataFrame(results).T.plot.bar(ax=ax, rot=0, ylim=(0, 1.5), width=0.8)
 for bars in ax.containers:
     ax.bar_label(bars, fmt="%.2f")

@@ -2,7 +2,10 @@
 Prune a bagging ensemble
 ========================
 
-Sixty bagged trees are pruned to at most eleven, chosen on rows that they have not seen.
+Can a trained ensemble be made smaller and fairer without growing new trees?
+:class:`~sklearn_fairens.POAFPruner` keeps at most 11 of these 60 bagged trees. It looks
+for a low error and a low *discriminative risk*: the share of decisions that change when
+only a person's sex is changed.
 """
 
 from sklearn.ensemble import BaggingClassifier
@@ -20,22 +23,48 @@ tree = DecisionTreeClassifier(min_samples_leaf=10)
 bagging = BaggingClassifier(tree, 60, max_features=0.8, random_state=0)
 bagging.fit(X[train], y[train])
 
-pruner = POAFPruner(
-    FrozenEstimator(bagging),
-    sensitive_columns="sex",
-    accuracy_weight=0.8,
-    random_state=0,
+# %%
+# ``FrozenEstimator`` keeps the ensemble from being fitted again, so the trees are
+# chosen on rows that they have not seen. We prune in two ways. With ``voting="hard"``,
+# the kept trees vote as they are. With ``voting="refined"``, their leaves are also
+# refitted to follow the whole ensemble and to ignore sex. For trees, prefer that.
+
+hard, refined = (
+    POAFPruner(
+        FrozenEstimator(bagging),
+        sensitive_columns="sex",
+        voting=voting,
+        accuracy_weight=0.8,
+        random_state=0,
+    ).fit(X[select], y[select])
+    for voting in ["hard", "refined"]
 )
-pruner.fit(X[select], y[select])
-display = ParetoFrontDisplay.from_estimator(pruner)
 
 # %%
-# On test rows the risk falls, but much of the parity gap stays, as the trees read the
-# proxy. Closing that gap takes :class:`~sklearn_fairens.FairEnsembleClassifier`.
+# The top left of the plot is best. Each blue dot is a set of trees that vote as they
+# are, and the line, the *Pareto front*, joins the sets that no other beats on both
+# accuracy and risk. The star is the set that ``accuracy_weight=0.8`` picks. The refined
+# trees reach a risk of about 0, and are more accurate than any unrefined set with so
+# low a risk.
+
+ax = ParetoFrontDisplay.from_estimator(hard).ax_
+ax.plot(refined.unfairness_, 1 - refined.error_, "D", color="C2", label="refined")
+legend = ax.legend(loc="lower right")
+
+# %%
+# The plot is from the rows that chose the trees, so we check on test rows. Each figure
+# has a 95% interval from ``lower`` to ``upper``, and ``noise_floor`` is what a
+# perfectly fair model would show by chance.
+#
+# Refining takes the risk from 0.32 to about 0, for two points of accuracy. But most of
+# the gap between the sexes' selection rates (``demographic_parity_difference``) stays,
+# because the trees still read ``proxy``, a column from which sex can be guessed. To
+# close that gap, use :class:`~sklearn_fairens.FairEnsembleClassifier`.
 
 metrics = ["accuracy", "discriminative_risk", "demographic_parity_difference"]
-for model in (bagging, pruner):
+models = {"All 60 trees": bagging, "Pruned, hard": hard, "Pruned, refined": refined}
+for name, model in models.items():
     report = fairness_report(
         model, X[test], y[test], sensitive_columns="sex", metrics=metrics
     )
-    print(type(model).__name__, report.round(3).to_string(index=False), sep="\n")
+    print(name, report.round(3).to_string(index=False), sep="\n", end="\n\n")

@@ -2,10 +2,13 @@
 Ship a small, fair copy of a booster
 ====================================
 
-A lender has a large booster that may not be retrained. It must keep the four-fifths
-rule, it can fund 30% of the applicants, and its servers run only scikit-learn or ONNX
-and never see an applicant's sex or race. This example goes from that booster to such a
-model, and explains one of its decisions.
+How do you get from a large, unfair model to a small, fair one that runs anywhere? A
+lender has a gradient-boosted model that may not be retrained. It can fund 30% of the
+applicants, and must keep the *four-fifths rule*: each sex is approved at least 80% as
+often as the other. Its servers run only scikit-learn or ONNX, a portable format for
+models, and never see an applicant's sex or race.
+
+This example makes a model for those servers, and explains one of its decisions.
 """
 
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -21,10 +24,14 @@ booster = HistGradientBoostingClassifier(max_iter=200, early_stopping=False)
 booster.fit(X[:10_000], y[:10_000])
 
 # %%
-# A certified student
-# -------------------
-# It is fitted on rows that the booster has not seen. Some of them are set aside to test
-# the student, so "met" means that both limits hold with 95% confidence.
+# A small model that keeps the limits
+# -----------------------------------
+# :class:`~sklearn_fairens.FairDistillationClassifier` trains a small model, the
+# *student*, to copy the booster as far as the limits allow. It is fitted on rows that
+# the booster has not seen. With ``confidence=0.95``, some of them are set aside to test
+# the student. In the table, a limit is ``met`` if it holds with 95% confidence: the
+# ratio's lower bound is at least 0.8, and the share approved has an upper bound of at
+# most 0.3.
 impact, selected = Ratio("selection_rate", by="sex"), Overall("selection_rate")
 fair = FairDistillationClassifier(
     FrozenEstimator(booster),
@@ -38,7 +45,10 @@ fair = FairDistillationClassifier(
 fair.limits_[["estimate", "lower_bound", "upper_bound", "met"]]
 
 # %%
-# The exported model takes X without the columns ``sex`` and ``race``. On further rows:
+# ``to_sklearn`` exports the student as a plain scikit-learn model, which takes X
+# without the columns ``sex`` and ``race``. On further rows, it keeps both limits, where
+# the booster keeps neither, and it is about an eighth of the size. It is less accurate,
+# mainly because about half of the applicants qualify and only 30% can be approved.
 import pickle
 
 served = fair.to_sklearn()
@@ -77,10 +87,11 @@ print("Decisions that differ:", (pickle.loads(answer) != labels).sum())
 # %%
 # In ONNX
 # -------
-# To fill a quota, the student may need another cut-off than 0.5. The export is then a
-# ``FixedThresholdClassifier``, which skl2onnx and SHAP don't take. So convert the model
-# inside it, and compare its probability with ``cut_off_`` yourself. Its own labels do
-# not keep the limits.
+# To fill a quota, the student may need to approve at another probability than 0.5. The
+# export is then a ``FixedThresholdClassifier``, which the converter skl2onnx does not
+# take. So convert the model inside it, and compare its probability with
+# ``fair.cut_off_`` yourself. Do not use that inner model's own labels: they are cut at
+# 0.5, and do not keep the limits.
 from onnxruntime import InferenceSession
 from skl2onnx import to_onnx
 from sklearn.model_selection import FixedThresholdClassifier
@@ -99,8 +110,10 @@ print("Decisions that differ:", (approved != labels).sum())
 # %%
 # Why an applicant was declined
 # -----------------------------
-# SHAP splits the student's score, in log-odds, into a part for each column. These are
-# the reasons for the decision that was made, the limits' effect included.
+# The library SHAP splits a model's score, in log-odds, into a part for each column. It
+# too needs the inner model. Bars to the left counted against this applicant, and bars
+# to the right in their favor. The student makes the decision by itself, so these are
+# the reasons for the decision that was made, with the effect of the limits included.
 import matplotlib.pyplot as plt
 import pandas as pd
 import shap
@@ -113,6 +126,6 @@ score = explainer.expected_value.item() + parts.sum()
 
 _, axes = plt.subplots(layout="constrained")
 parts.plot.barh(ax=axes)
-axes.set_xlabel("Added to the score")
+axes.set_xlabel("Added to the average score, in log-odds")
 axes.set_title(f"A score of {score:.2f}, where {logit(fair.cut_off_):.2f} is needed")
 plt.show()
