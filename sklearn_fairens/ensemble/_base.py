@@ -52,21 +52,28 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         sensitive_features: Any = None,
         **params: Any,
     ) -> Self:
-        """Fit copies of the members, unless they are frozen, and choose their vote.
+        """Fit the ensemble's models, and choose which of them count and how much.
+
+        The estimators that you passed are cloned, and never changed. A
+        `FrozenEstimator` is used as it is, without fitting.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Whatever the members accept.
+            The training rows, in any form that the ensemble's models accept.
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Weights of the rows, both in fitting the members and in choosing.
+            Weights of the rows, both in fitting the models and in choosing among them.
         sensitive_features : array-like of shape (n_samples, ...), default=None
-            The groups for group criteria, in place of `sensitive_columns`.
+            Each row's value of the sensitive attributes, for attributes that are not in
+            X. `predict` never needs them. Criteria that compare groups use them in
+            place of `sensitive_columns`. The discriminative risk can't use them,
+            because it changes the attribute in X.
         **params
-            `groups` of rows that every split keeps whole, such as a person's, and
-            whatever the members request through metadata routing.
+            Pass `groups` to say which rows belong together, such as one person's, so
+            that no split of the rows separates them. Anything else goes to the
+            ensemble's models through scikit-learn's metadata routing.
 
         Returns
         -------
@@ -85,7 +92,7 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
 
     @user_facing
     def predict_proba(self, X: Table) -> Array:
-        """Return each class's share of the vote.
+        """Return each class's share of the votes of the ensemble's models.
 
         Parameters
         ----------
@@ -95,8 +102,9 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         Returns
         -------
         shares : ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`: the mean of the members' probabilities, or for
-            a hard vote the weight of the members that predict each class.
+            A column for each class, in the order of `classes_`. It is the weighted mean
+            of the models' probabilities. If the models vote by their labels, as with
+            ``voting="hard"``, it is the total weight of those that predict the class.
         """
         check_is_fitted(self)
         perturbed = unperturbed(self._check_rows(X))
@@ -104,7 +112,9 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         return np.concatenate([self._committee_.shares(chunk) for chunk in chunks])
 
     def predict(self, X: Table) -> Array:
-        """Return the class with the largest share; a tie goes to the first.
+        """Return the class with the largest share in `predict_proba`.
+
+        A tie goes to the class that comes first in `classes_`.
 
         Parameters
         ----------
@@ -120,11 +130,11 @@ class BaseVote(RoutingMixin, ClassifierMixin, MigratingEstimator):
         return self.classes_[winners]
 
     def to_sklearn(self) -> Estimator:
-        """Return the fitted vote as a model with no class of this package in it.
+        """Return the fitted ensemble as a model that works without this package.
 
         Trees with equal weights become a `RandomForestClassifier`, and most other
-        votes a `VotingClassifier`; see :ref:`exporting`. A `ValueError` says if no
-        class of scikit-learn can express the vote.
+        ensembles a `VotingClassifier`; see :ref:`exporting`. If no class of
+        scikit-learn can make the same predictions, a `ValueError` says why.
 
         Returns
         -------

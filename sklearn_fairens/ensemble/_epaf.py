@@ -14,50 +14,83 @@ from ._search import Partitions, epaf_distributed, prune_part
 
 
 class EPAFPruner(BasePruner):
-    """Prune an ensemble greedily, by its members' errors and shared flips.
+    """Shrink a large ensemble quickly, so that fewer decisions depend on an attribute.
 
-    EPAF is ensemble pruning via accuracy and fairness concurrently. It scores pairs of
-    members and not their vote, so it is quicker than :class:`POAFPruner`, and usually
-    less fair unless refined. It keeps `max_estimators` members, and warns if they are
-    neither more accurate nor fairer than the whole ensemble. Read more in
-    :doc:`/pruning`.
+    The pruner keeps `max_estimators` of the ensemble's *members*, such as 11 of a
+    forest's 1,000 trees. It chooses them for a low error and a low *discriminative
+    risk*: the share of decisions that change when only a sensitive attribute, such as
+    sex, is changed. It warns if the result is neither more accurate nor fairer than the
+    whole ensemble. EPAF stands for ensemble pruning via accuracy and fairness
+    concurrently.
+
+    It does the job of :class:`~sklearn_fairens.POAFPruner` more quickly, so choose it
+    for a very large ensemble, or to spread the work over a cluster. It takes no limits,
+    and its result is usually less fair than that pruner's unless you set
+    ``voting="refined"``, as you should for trees. It does little for a gap between
+    groups, such as in their rates of approval, because other columns can stand in for
+    the attribute. To close such a gap, use
+    :class:`~sklearn_fairens.FairDecisionClassifier`.
+
+    The arguments that matter are `estimator`, `sensitive_columns`, `voting` and
+    `max_estimators`, and on a cluster `n_partitions`. The rest can usually stay at
+    their defaults.
+
+    Read more in :doc:`/pruning`.
 
     Parameters
     ----------
     estimator : ensemble, pipeline or list of classifiers, default=None
-        A bagging, forest, AdaBoost or voting classifier (imbalanced-learn's and this
-        package's too), a list of classifiers, or a pipeline or a search that ends in
-        one. It is cloned and fitted, unless it is a `FrozenEstimator`. None is a
-        random forest of 100 trees that one-hot encodes text columns.
+        The ensemble to prune: a forest, a bagging, AdaBoost or voting classifier
+        (imbalanced-learn's and this package's too), a list of classifiers, or a
+        pipeline or a parameter search that ends in an ensemble. It is cloned and
+        fitted. To prune one that is already fitted, wrap it in `FrozenEstimator`. None
+        is a random forest of 100 trees that one-hot encodes text columns.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X: a name, a position, a list of those,
-        or a dict from an attribute's name to the columns that encode it.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``.
     max_estimators : int or float, default=11
-        The most members to keep: a count, or a fraction of the members.
+        The most members to keep: a count, or a fraction of the ensemble's members.
     voting : {"hard", "soft", "refined"}, default="hard"
-        How the kept members predict: by their labels, by the mean of their
-        probabilities, or by that mean once their leaves are refitted to follow the
-        whole ensemble and to ignore the attribute. For trees, prefer "refined".
+        How the members that are kept make a prediction. For trees, use "refined".
+
+        - "hard": each member votes for one class, and the class with the most weight
+          wins.
+        - "soft": the members' probabilities are averaged.
+        - "refined": the trees' probabilities are averaged, after the values in their
+          leaves have been refitted so that the average stays close to the whole
+          ensemble's and hardly changes with the attribute.
     refinement_strength : float, default=100.0
-        With "refined", the price of a squared change of the probabilities with the
-        attribute, against that of their squared distance from the whole ensemble's.
+        With ``voting="refined"``, how much ignoring the attribute counts against
+        staying close to the whole ensemble. Raise it if too many decisions still change
+        with the attribute. At 0, the trees only imitate the ensemble.
     accuracy_weight : float, default=0.5
-        The weight of the error, from 0 to 1; the unfairness gets the rest.
+        How much accuracy counts against fairness, from 0 (only fairness) to 1 (only
+        accuracy). The error gets this weight, and the discriminative risk gets the
+        rest.
     perturbation : {"all", "random"} or callable, default="all"
-        See :func:`~sklearn_fairens.metrics.discriminative_risk`.
+        How the attributes are changed to measure the discriminative risk. "all" tries
+        each row with every other combination of their values, and "random" with one
+        random draw. For a function of your own, see
+        :func:`~sklearn_fairens.metrics.discriminative_risk`.
     max_alternatives : int or None, default=16
-        The most alternatives for each row with ``perturbation="all"``.
+        With ``perturbation="all"``, the most combinations to try for each row. If there
+        are more, each row gets a sample of them. None tries them all.
     change_probability : float, default=1.0
         The chance that an attribute changes with ``perturbation="random"``.
     n_partitions : int, default=1
-        Split the members at random into this many parts. Each part predicts and is
-        pruned in a joblib task of its own, and the results are merged.
+        Split the members at random into this many parts, to share out the work. Each
+        part is pruned in a joblib task of its own, and the members that the parts keep
+        are then pruned together. See :doc:`/scaling`.
     validation_fraction : float, default=None
-        The share of rows kept from the ensemble's training and used to choose. None
-        does both on all rows. A frozen ensemble is always judged on all rows.
+        The share of rows to hold out from the ensemble's training. The members are then
+        chosen, and figures such as `error_` measured, on those rows. With None, the
+        training rows serve for this too, so the figures look better than they will on
+        new rows. A `FrozenEstimator` is always judged on all rows given to `fit`, so
+        these should be new to it.
     n_jobs : int, default=None
-        Parallel jobs: threads, unless `joblib.parallel_config` names another backend
-        for the partitions.
+        The number of parallel jobs. They are threads, unless `joblib.parallel_config`
+        names another backend, such as Dask, for the parts of `n_partitions`.
     random_state : int, RandomState or None, default=None
         Seeds the pruner, and each `random_state` left unset in `estimator`.
     verbose : int, default=0
@@ -66,28 +99,44 @@ class EPAFPruner(BasePruner):
     Attributes
     ----------
     estimators_ : list of classifiers
-        The members kept; with "refined", copies with new leaves.
+        The members that were kept. With ``voting="refined"``, they are copies with new
+        values in their leaves.
     weights_ : ndarray of shape (n_kept,)
-        Their weights in the ensemble, scaled to sum to 1; equal with "refined".
+        The weights that these members had in the ensemble, scaled to sum to 1. With
+        ``voting="refined"``, they are equal.
     support_ : ndarray of bool of shape (n_members,)
         Which of the ensemble's members were kept.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     pruned_estimator_ : classifier
-        The fitted vote alone, which takes the same X. See also :meth:`to_sklearn`.
+        The pruned ensemble as a fitted classifier of its own, which takes the same X.
+        For one that needs only scikit-learn, see :meth:`to_sklearn`.
     error_, unfairness_ : float
-        What the pruned vote reaches on the selection rows.
+        The pruned ensemble's share of wrong predictions, and its discriminative risk.
+        They come from the rows on which the members were chosen (see
+        `validation_fraction`), so they are optimistic.
     ensemble_error_, ensemble_unfairness_ : float
-        The same for the whole ensemble, under its own voting rule.
+        The same figures for the whole ensemble, as it predicted before pruning.
 
     Examples
     --------
+    About a fifth of this forest's decisions change with `sex`. After pruning it from 40
+    trees to at most 11, next to none do.
+
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from sklearn.frozen import FrozenEstimator
     >>> from sklearn_fairens import EPAFPruner
     >>> from sklearn_fairens.datasets import make_biased_classification
-    >>> X, y = make_biased_classification(random_state=0)
-    >>> pruner = EPAFPruner(sensitive_columns="sex", random_state=0).fit(X, y)
-    >>> int(pruner.support_.sum())
-    11
+    >>> X, y = make_biased_classification(2000, random_state=0)
+    >>> forest = RandomForestClassifier(40, random_state=0).fit(X[:1000], y[:1000])
+    >>> pruner = EPAFPruner(
+    ...     FrozenEstimator(forest),
+    ...     sensitive_columns="sex",
+    ...     voting="refined",
+    ...     random_state=0,
+    ... ).fit(X[1000:], y[1000:])
+    >>> print(f"{pruner.ensemble_unfairness_:.1f} -> {pruner.unfairness_:.1f}")
+    0.2 -> 0.0
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {

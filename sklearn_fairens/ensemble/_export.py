@@ -90,8 +90,9 @@ def without_attributes(
             )
         except ColumnInUseError as reason:
             raise ValueError(
-                f"The model can't do without {in_words(name)}, as {reason}. "
-                "Or use FairDistillationClassifier, whose student never has it."
+                f"The model can't do without {in_words(name)}, as {reason}. Or use "
+                "FairDistillationClassifier, which trains a model that never sees the "
+                "attribute."
             ) from None
     return without_columns(committee, Dropped.of(names, columns))
 
@@ -168,9 +169,10 @@ def _vote_of_any_members(committee: Committee) -> Estimator:
         every_class = list(range(len(committee.classes)))
         if any(member.positions.tolist() != every_class for member in members):
             raise ValueError(
-                "No scikit-learn class can express a soft vote in which a member lacks "
-                "a class. Fit all members on all classes, or use voting='hard'. "
-                + DISTIL_IT
+                "No scikit-learn class can express this ensemble, because one of the "
+                "models whose probabilities it averages lacks a class, as when its "
+                "training rows had none of that class. Fit all the models on all "
+                "classes, or use voting='hard'. " + DISTIL_IT
             )
         return _voting(estimators, committee, "soft")
     own = [np.asarray(estimator.classes_) for estimator in estimators]

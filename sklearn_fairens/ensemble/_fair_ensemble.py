@@ -52,51 +52,88 @@ from ._reduction import (
 
 
 class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
-    """The vote with the least loss that was found within stated limits.
+    """Retrain a classifier so that its predictions meet limits on unfairness.
 
-    It fits copies of `estimator` with costs that depend on group and label, each round
-    corrected by what the last one did on unseen rows, and searches for their best
-    vote. Predictions are deterministic. Limits that are not met give the nearest model
-    and a warning.
+    It fits several copies of `estimator`, called *members*, with the rows reweighted
+    and relabelled to favour fairer predictions. The result is the weighted average of
+    members with the least loss that it finds within your limits. Its predictions
+    involve no randomness.
 
-    The limits hold for `predict` alone, not for another cut-off on `predict_proba`. To
-    select more or fewer, add a limit on ``Overall("selection_rate")``, or costs.
+    Choose it if you can retrain, and your classifier's `fit` takes `sample_weight`. For
+    a model that is already fitted, use
+    :class:`~sklearn_fairens.FairDecisionClassifier`, which is also the first one to
+    try. To end up with one small model, use
+    :class:`~sklearn_fairens.FairDistillationClassifier`.
 
-    With rare positives, a limit on ``Ratio("selection_rate")`` can raise the number
-    selected, to at most 2% of the rows, as the ratio of a handful is a matter of luck.
+    The arguments that matter are `estimator`, `sensitive_columns` and `limits`, and
+    `confidence` if you need a guarantee. The rest can usually stay at their defaults.
+
+    Read more in :doc:`/ensembles`.
 
     Parameters
     ----------
     estimator : classifier or pipeline, default=None
-        Its `fit` must take `sample_weight`. None is histogram gradient boosting that
-        takes text columns as categories.
+        The classifier to retrain. Its `fit` must take `sample_weight`. None is
+        histogram gradient boosting that takes text columns as categories.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X. Group limits apply to the
-        intersections of several.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
     limits : list of Limit, default=None
-        Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. The result is the vote
-        with the least loss within them, or the nearest with a warning. A
-        discriminative risk of 0 hides its attributes from the members.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. `fit` keeps the model
+        with the least `loss` that it finds within all the limits. If it finds none, it
+        keeps the nearest one and warns. The limits hold for `predict`, and not for
+        another cut-off on `predict_proba`. To select more or fewer rows, add a limit on
+        ``Overall("selection_rate")``, or give costs in `loss`.
+
+        The limit ``DiscriminativeRisk() <= 0`` asks that no prediction changes when
+        only the attribute does. It is met by hiding the attribute from the members.
+
+        If the positive class is rare, a limit on ``Ratio("selection_rate")`` can make
+        the model select more rows than it otherwise would, up to 2% of all rows. That
+        is because a ratio between a handful of selected rows is a matter of luck.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
-        What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the order of `classes_`.
+        What to minimise. "error" is the share of wrong predictions. "balanced_error"
+        takes that share in each true class and averages them, which suits a rare class.
+        "f1" is 1 minus the F1 score. A matrix gives the cost of each true class (row)
+        and predicted class (column), in the sorted order of the labels or as a
+        DataFrame labelled with them.
     max_unfairness : dict, default=None
-        Shorthand for limits: the most unfairness in each criterion or metric's name.
+        A shorthand for `limits`: a dict from a criterion or a metric's name to the most
+        unfairness allowed, such as ``{"demographic_parity_difference": 0.05}``. Where
+        higher is fairer, the unfairness is 1 minus the value, so a ratio of at least
+        0.8 is written as 0.2.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts.
     confidence : float, default=None
-        If given, some rows are set aside to test the limits. If they are reported as
-        met, they all hold on unseen data, with this probability. None meets the limits
-        in an estimate, so that unseen data may fall on either side.
+        Set it, for example to 0.95, to get a statistical guarantee. Some rows are then
+        set aside and used only to test the limits. The chance that the limits are
+        reported as met while one is really broken is at most ``1 - confidence``. That
+        holds for one attempt: if you refit or change the limits until they pass, test
+        again on new rows. With None, the limits are met only in an estimate, and new
+        rows may fall on either side of them. See :doc:`/certificates`.
     certification_fraction : float, default=0.3
-        The share of rows set aside if `confidence` is given.
+        The share of rows set aside to test the limits, if `confidence` is given.
     max_iter : int, default=10
-        The most rounds of fitting; twice that with a discriminative risk above 0, for
-        members that see the attributes and members that don't.
+        The most rounds of fitting. Each round corrects the rows' weights by how far the
+        last one was from the limits. A limit above 0 on `DiscriminativeRisk` doubles
+        the most rounds, because members are then fitted both with and without the
+        attribute.
     n_folds : int, default=3
-        Each round fits one model for each fold, and they share its weight.
+        The number of cross-validation folds. Each round fits one member for each fold,
+        so that it can be judged on rows that it has not seen. The members of a round
+        share that round's weight.
     cv : int, splitter or iterable of splits, default=None
-        The folds, in place of `n_folds`.
+        A splitter or splits of your own, in place of `n_folds`.
     n_jobs : int, default=None
         Parallel jobs for the folds and for the search.
     random_state : int, RandomState or None, default=None
@@ -107,36 +144,55 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
     Attributes
     ----------
     limits_ : DataFrame
-        For each limit: `limit`, the returned model's `estimate`, `upper_bound` (and
-        `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the rows
-        set aside and `met` means certified; without, the bounds are NaN.
-        `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
+        How the model does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the model's value, estimated for rows that it has not seen. With
+          `confidence`, it is measured on the rows set aside.
+        - `upper_bound`, or `lower_bound` for a limit with ``>=``: the one-sided
+          confidence bound that the test compares with the limit. Without `confidence`,
+          it is NaN.
+        - `met`: whether the estimate is within the limit. With `confidence`, it is true
+          only if all the limits passed their test.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
     error_, loss_ : float
-        The vote's error and loss on the same rows as the estimates.
+        The model's share of wrong predictions and its `loss`, estimated from the same
+        rows as `limits_`.
     estimators_ : list of classifiers
-        The members that vote: by probabilities if they have them, else by labels.
+        The fitted members. Their probabilities are averaged; if they have none, or have
+        a cut-off of their own, they vote by their labels.
     weights_ : ndarray of shape (n_members,)
-        Their weights, which sum to 1.
+        The members' weights, which sum to 1.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     n_iter_ : int
-        The number of rounds.
+        The number of rounds of fitting.
 
     Examples
     --------
+    A logistic regression selects one sex about 30 percentage points more often than the
+    other. Retrained under a limit, it brings that gap within 10 points.
+
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn_fairens import FairEnsembleClassifier
+    >>> from sklearn_fairens.criteria import Difference
     >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.metrics import demographic_parity_difference
     >>> X, y = make_biased_classification(2000, random_state=0)
-    >>> limits = {"demographic_parity_difference": 0.05, "discriminative_risk": 0}
-    >>> model = FairEnsembleClassifier(
-    ...     LogisticRegression(max_iter=1000),
+    >>> plain = LogisticRegression(solver="newton-cholesky")
+    >>> fair = FairEnsembleClassifier(
+    ...     plain,
     ...     sensitive_columns="sex",
-    ...     max_unfairness=limits,
+    ...     limits=[Difference("selection_rate") <= 0.1],
     ...     random_state=0,
-    ... ).fit(X, y)
-    >>> model.limits_["met"].tolist()
-    [True, True]
+    ... )
+    >>> for model in plain, fair:
+    ...     chosen = model.fit(X, y).predict(X)
+    ...     gap = demographic_parity_difference(y, chosen, sensitive_features=X["sex"])
+    ...     print(round(gap, 1))
+    0.3
+    0.1
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -226,9 +282,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         problem = SelectionProblem.read(self, X, sensitive_features).for_training()
         if not problem.goal.constraints:
             warn(
-                "max_unfairness is not set, nor limits, so the model is no fairer than "
-                "its estimator. Set limits=[Difference('selection_rate') <= 0.02], "
-                "say.",
+                "max_unfairness is not set, nor is limits, so the model will be no "
+                "fairer than its estimator. Say what it must meet, for example with "
+                "limits=[Difference('selection_rate') <= 0.02].",
                 ArgumentWarning,
             )
         return problem
@@ -268,8 +324,9 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         ):
             raise InvalidParameterError(
                 "estimator must be a classifier that can be fitted anew, got "
-                f"{short_repr(self.estimator)}. For a fitted model, use "
-                "FairDecisionClassifier, and for several FairVotingClassifier."
+                f"{short_repr(self.estimator)}. For a model that is already fitted, "
+                "use FairDecisionClassifier. To combine several models, use "
+                "FairVotingClassifier."
             )
 
     def _inner_estimators(self) -> list[Estimator]:

@@ -20,10 +20,14 @@ _LUCK_SHARE = 0.4
 # Held out of the second fit. More would make it overfit far more than the first does,
 # and fewer would make the comparison noisier.
 _UNSEEN_FRACTION = 0.3
-_CHOSEN = "The vote is also the best of many on these rows, and so partly the luckiest."
+_CHOSEN = (
+    "The ensemble was also picked as the best of many on these rows, so part of its "
+    "result is luck."
+)
 _TRAINED = (
-    "The members were also trained and chosen on these rows, which flatters them: "
-    "freeze the ensemble, and give rows that are new to it."
+    "The ensemble was also trained and pruned on these rows, so it looks better on "
+    "them than it is. Fit it first, wrap it in FrozenEstimator, and give the pruner "
+    "rows that are new to it."
 )
 # `Refit.without_some_rows`, with its arguments bound.
 SecondFit: TypeAlias = Callable[[], tuple[Array, Array]]

@@ -71,67 +71,125 @@ class _Front(NamedTuple):
 
 
 class POAFPruner(BasePruner):
-    """Prune an ensemble by searching the Pareto front of error and unfairness.
+    """Shrink an ensemble, and stop its decisions changing with a sensitive attribute.
 
-    POAF is Pareto optimal ensemble pruning via improving accuracy and fairness
-    concurrently. The pruner warns if the vote that it keeps is neither more accurate
-    nor fairer than the whole ensemble. Read more in :doc:`/pruning`.
+    The pruner keeps a few of the ensemble's *members*, such as 11 of a forest's 100
+    trees. It chooses them for a low error and a low *discriminative risk*: the share of
+    decisions that change when only a sensitive attribute, such as sex, is changed. It
+    warns if the result is neither more accurate nor fairer than the whole ensemble.
+    POAF stands for Pareto optimal ensemble pruning via improving accuracy and fairness
+    concurrently.
+
+    Choose it for a forest or a bagging ensemble, with ``voting="refined"`` if the
+    members are trees. It does little for a gap between groups, such as in their rates
+    of approval, because other columns can stand in for the attribute. To close such a
+    gap, use :class:`~sklearn_fairens.FairDecisionClassifier`. For gradient boosting,
+    which can't be pruned, use :class:`~sklearn_fairens.FairDistillationClassifier`. For
+    a very large ensemble, :class:`~sklearn_fairens.EPAFPruner` is quicker.
+
+    The arguments that matter are `estimator`, `sensitive_columns`, `voting` and
+    `max_estimators`. The rest can usually stay at their defaults.
+
+    Read more in :doc:`/pruning`.
 
     Parameters
     ----------
     estimator : ensemble, pipeline or list of classifiers, default=None
-        A bagging, forest, AdaBoost or voting classifier (imbalanced-learn's and this
-        package's too), a list of classifiers, or a pipeline or a search that ends in
-        one. It is cloned and fitted, unless it is a `FrozenEstimator`. None is a
-        random forest of 100 trees that one-hot encodes text columns.
+        The ensemble to prune: a forest, a bagging, AdaBoost or voting classifier
+        (imbalanced-learn's and this package's too), a list of classifiers, or a
+        pipeline or a parameter search that ends in an ensemble. It is cloned and
+        fitted. To prune one that is already fitted, wrap it in `FrozenEstimator`. None
+        is a random forest of 100 trees that one-hot encodes text columns.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X: a name, a position, a list of those,
-        or a dict from an attribute's name to the columns that encode it.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
     max_estimators : int or float, default=11
-        The most members to keep: a count, or a fraction of the members.
+        The most members to keep: a count, or a fraction of the ensemble's members.
     voting : {"hard", "soft", "refined"}, default="hard"
-        How the kept members predict: by their labels, by the mean of their
-        probabilities, or by that mean once their leaves are refitted to follow the
-        whole ensemble and to ignore the attribute. For trees, prefer "refined".
+        How the members that are kept make a prediction. For trees, use "refined".
+
+        - "hard": each member votes for one class, and the class with the most weight
+          wins.
+        - "soft": the members' probabilities are averaged.
+        - "refined": the trees' probabilities are averaged, after the values in their
+          leaves have been refitted so that the average stays close to the whole
+          ensemble's and hardly changes with the attribute.
     refinement_strength : float, default=100.0
-        With "refined", the price of a squared change of the probabilities with the
-        attribute, against that of their squared distance from the whole ensemble's.
+        With ``voting="refined"``, how much ignoring the attribute counts against
+        staying close to the whole ensemble. Raise it if too many decisions still change
+        with the attribute. At 0, the trees only imitate the ensemble.
     accuracy_weight : float, default=0.5
-        The weight of the loss, from 0 to 1; the unfairness gets the rest.
+        How much accuracy counts against fairness, from 0 (only fairness) to 1 (only
+        accuracy). Without limits, `fit` minimises this weight times the `loss`, plus
+        the remaining weight times the unfairness.
     fairness : str or criterion, default="discriminative_risk"
-        A :mod:`criterion <sklearn_fairens.criteria>`, or the name of a metric. Where
-        higher is fairer, the unfairness is 1 minus it.
+        How unfairness is measured: a :mod:`criterion <sklearn_fairens.criteria>` such
+        as ``Difference("selection_rate")``, or the name of a metric. The default, the
+        discriminative risk, is the share of predictions that change when only the
+        sensitive attribute does. Where higher is fairer, as for a ratio, the unfairness
+        is 1 minus the value.
     limits : list of Limit, default=None
-        Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. The result is the vote
-        with the least loss within them, or the nearest with a warning. With "refined",
-        ``DiscriminativeRisk() <= 0`` removes the trees' splits on the attribute, so
-        that it holds on every input; see :meth:`to_sklearn`.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. `fit` keeps the model
+        with the least `loss` that it finds within all the limits. If it finds none, it
+        keeps the nearest one and warns. The limits hold for `predict`, and not for
+        another cut-off on `predict_proba`.
+
+        The limit ``DiscriminativeRisk() <= 0`` asks that no prediction changes when
+        only the attribute does. With ``voting="refined"``, it removes the trees' splits
+        on the attribute, so that it holds on every input and :meth:`to_sklearn` can
+        drop the column.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
-        What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the order of `classes_`.
+        What to minimise. "error" is the share of wrong predictions. "balanced_error"
+        takes that share in each true class and averages them, which suits a rare class.
+        "f1" is 1 minus the F1 score. A matrix gives the cost of each true class (row)
+        and predicted class (column), in the sorted order of the labels or as a
+        DataFrame labelled with them.
     max_unfairness : float or dict, default=None
-        Shorthand for limits: the most unfairness in `fairness`, or in each criterion.
+        A shorthand for `limits`: a dict from a criterion or a metric's name to the most
+        unfairness allowed, such as ``{"demographic_parity_difference": 0.05}``. Where
+        higher is fairer, the unfairness is 1 minus the value, so a ratio of at least
+        0.8 is written as 0.2. A single number is the most unfairness allowed in
+        `fairness`.
     pos_label : label, default=None
-        The positive class of group criteria. None takes the last of two in sorted
-        order, or the worst of more.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts.
     perturbation : {"all", "random"} or callable, default="all"
-        See :func:`~sklearn_fairens.metrics.discriminative_risk`.
+        How the attributes are changed to measure the discriminative risk. "all" tries
+        each row with every other combination of their values, and "random" with one
+        random draw. For a function of your own, see
+        :func:`~sklearn_fairens.metrics.discriminative_risk`.
     max_alternatives : int or None, default=16
-        The most alternatives for each row with ``perturbation="all"``.
+        With ``perturbation="all"``, the most combinations to try for each row. If there
+        are more, each row gets a sample of them. None tries them all.
     change_probability : float, default=1.0
         The chance that an attribute changes with ``perturbation="random"``.
     search : {"exchange", "published"}, default="exchange"
-        "exchange" swaps members until no swap helps, and picks by the vote's own
-        error and unfairness. "published" is the authors' search, which scores pairs of
-        members and knows neither limits nor group criteria.
+        How the members are chosen. "exchange" swaps members in and out until no swap
+        improves the pruned ensemble's loss and unfairness. "published" is the search as
+        POAF was first published. It makes its final choice by scoring pairs of members,
+        and takes no limits, no other loss and no criterion that compares groups.
     max_iter : int, default=None
-        Rounds of search. None is 16 to 120 for "exchange" (more for fewer members),
-        and `max_estimators` for "published".
+        The number of rounds of search. With None, "exchange" takes 16 to 120 rounds
+        (more for a smaller ensemble), and "published" takes `max_estimators` rounds.
     validation_fraction : float, default=None
-        The share of rows kept from the ensemble's training and used to choose. None
-        does both on all rows, which flatters the estimates. With limits, None holds out
-        0.3 from an ensemble that memorises, and fits and prunes any other twice, for
-        the intervals in `limits_`. A frozen ensemble is judged on all rows.
+        The share of rows to hold out from the ensemble's training. The members are then
+        chosen, and figures such as `error_` measured, on those rows. With None, the
+        training rows serve for this too, so the figures look better than they will on
+        new rows. A `FrozenEstimator` is always judged on all rows given to `fit`, so
+        these should be new to it.
+
+        With None and `limits`, an ensemble that has memorised its training rows is
+        fitted again with 30% held out. Any other is fitted and pruned a second time,
+        only to compute the intervals in `limits_`.
     n_jobs : int, default=None
         Threads for the members' predictions and for the search.
     random_state : int, RandomState or None, default=None
@@ -142,40 +200,61 @@ class POAFPruner(BasePruner):
     Attributes
     ----------
     estimators_ : list of classifiers
-        The members kept; with "refined", copies with new leaves.
+        The members that were kept. With ``voting="refined"``, they are copies with new
+        values in their leaves.
     weights_ : ndarray of shape (n_kept,)
-        Their weights in the ensemble, scaled to sum to 1; equal with "refined".
+        The weights that these members had in the ensemble, scaled to sum to 1. With
+        ``voting="refined"``, they are equal.
     support_ : ndarray of bool of shape (n_members,)
         Which of the ensemble's members were kept.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     pruned_estimator_ : classifier
-        The fitted vote alone, which takes the same X. See also :meth:`to_sklearn`.
+        The pruned ensemble as a fitted classifier of its own, which takes the same X.
+        For one that needs only scikit-learn, see :meth:`to_sklearn`.
     error_, loss_, unfairness_ : float
-        What the pruned vote reaches on the selection rows.
+        The pruned ensemble's share of wrong predictions, its `loss`, and its unfairness
+        as `fairness` measures it. They come from the rows on which the members were
+        chosen (see `validation_fraction`), so they are optimistic.
     ensemble_error_, ensemble_loss_, ensemble_unfairness_ : float
-        The same for the whole ensemble, under its own voting rule.
+        The same figures for the whole ensemble, as it predicted before pruning.
     pareto_front_ : DataFrame
-        The undominated votes found, by rising loss, with the columns `error`,
-        `unfairness`, `n_estimators`, `members` (their places in the ensemble), `loss`
-        if it is not the error, and the unfairness in each further criterion. With
-        "refined", it holds those of the few votes that were refined, as refined.
+        The trade-off between loss and unfairness. It has a row for each set of members
+        that no other set found beats in every respect, by rising loss. The columns are
+        `error`, `loss` (if that is not the error), `unfairness`, `n_estimators`,
+        `members` (their positions in the ensemble), and the unfairness in each other
+        criterion that has a limit. With ``voting="refined"``, only a few sets are
+        refined, and the table describes those, after refining.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate` on the selection rows, `met`, and a 95%
-        interval for the vote on new rows, from `new_rows_lower` to `new_rows_upper`.
+        How the model does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the model's value on the rows on which the members were chosen.
+        - `met`: whether the estimate is within the limit.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
     n_iter_ : int
-        The rounds of search.
+        The number of rounds of search.
 
     Examples
     --------
+    About a fifth of this forest's decisions change with `sex`. After pruning it from 40
+    trees to at most 11, next to none do.
+
+    >>> from sklearn.ensemble import RandomForestClassifier
+    >>> from sklearn.frozen import FrozenEstimator
     >>> from sklearn_fairens import POAFPruner
     >>> from sklearn_fairens.datasets import make_biased_classification
-    >>> X, y = make_biased_classification(random_state=0)
-    >>> pruner = POAFPruner(sensitive_columns="sex", random_state=0).fit(X, y)
-    >>> len(pruner.estimators_) <= 11
-    True
-    >>> pruner.unfairness_ < pruner.ensemble_unfairness_
-    True
+    >>> X, y = make_biased_classification(2000, random_state=0)
+    >>> forest = RandomForestClassifier(40, random_state=0).fit(X[:1000], y[:1000])
+    >>> pruner = POAFPruner(
+    ...     FrozenEstimator(forest),
+    ...     sensitive_columns="sex",
+    ...     voting="refined",
+    ...     random_state=0,
+    ... ).fit(X[1000:], y[1000:])
+    >>> print(f"{pruner.ensemble_unfairness_:.1f} -> {pruner.unfairness_:.1f}")
+    0.2 -> 0.0
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -350,9 +429,10 @@ def _check_size(selection: SelectionSet) -> None:
         if n_groups > 1 and n_groups * n_classes**2 > _MAX_COUNTS:
             raise ValueError(
                 f"{objective.name} compares {n_groups} groups on {n_classes} classes, "
-                "so the search would be slow: groups times classes squared is above "
-                f"{_MAX_COUNTS}. Merge groups or classes, give each attribute a "
-                "criterion of its own with by=, or set max_iter to search anyway."
+                "so the search would be slow: the number of groups times the square of "
+                f"the number of classes is above {_MAX_COUNTS}. Merge groups or "
+                "classes, give each attribute a criterion of its own with by=, or set "
+                "max_iter to search anyway."
             )
 
 

@@ -191,7 +191,11 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
                     _warn_of_memorised_rows(self.voting)
                 elif memorised or any(criterion.reads_labels for criterion in criteria):
                     models = fitted if isinstance(fitted, list) else [fitted]
-                    cure = "Give new rows." if frozen else "Set validation_fraction."
+                    cure = (
+                        "Give fit rows that the ensemble was not trained on."
+                        if frozen
+                        else "Set validation_fraction to prune on rows held out."
+                    )
                     warn_of_training_rows(models, X, y, cure)
                 return whole, plan
         plan = plan.hold_out(fraction or _MEMORISED_FRACTION, rng)
@@ -212,26 +216,29 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         fairer = after.evaluations.unfairness < before.evaluations.unfairness
         if after.loss >= before.loss and not fairer.any():
             warn(
-                "The pruned vote is no better than the whole ensemble on the selection "
-                f"rows: loss {after.loss:.4g} against {before.loss:.4g}, unfairness "
-                f"{after.unfairness:.4g} against {before.unfairness:.4g}. It is only "
-                "smaller. Raise max_estimators, or keep the whole ensemble.",
+                "The pruned vote is no better than the whole ensemble, only smaller. "
+                f"On the rows used for pruning, its loss is {after.loss:.4g} against "
+                f"the whole ensemble's {before.loss:.4g}, and its unfairness is "
+                f"{after.unfairness:.4g} against {before.unfairness:.4g}. Raise "
+                "max_estimators, or keep the whole ensemble.",
                 WeakModelWarning,
             )
 
     def to_sklearn(self, drop_sensitive: bool = False) -> Estimator:
-        """Return the fitted vote as a model with no class of this package in it.
+        """Return the fitted ensemble as a model that works without this package.
 
         Trees with equal weights become a `RandomForestClassifier`, and most other
-        votes a `VotingClassifier`; see :ref:`exporting`. A `ValueError` says if no
-        class of scikit-learn can express the vote.
+        ensembles a `VotingClassifier`; see :ref:`exporting`. If no class of
+        scikit-learn can make the same predictions, a `ValueError` says why.
 
         Parameters
         ----------
         drop_sensitive : bool, default=False
-            Whether the model takes X without the sensitive columns. No member may read
-            them, which ``POAFPruner(voting="refined")`` ensures under the limit
-            ``DiscriminativeRisk() <= 0``. Otherwise a `ValueError` says what does.
+            If True, the returned model takes X without the sensitive columns. That
+            works only if no member of the pruned ensemble reads them; otherwise a
+            `ValueError` says what does. To get such an ensemble, fit a `POAFPruner`
+            with ``voting="refined"`` and ``limits=[DiscriminativeRisk() <= 0]``, with
+            no step such as `PCA` that mixes these columns with others.
 
         Returns
         -------
@@ -258,14 +265,15 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
 
 def _warn_of_memorised_rows(voting: str) -> None:
     message = (
-        "The ensemble seems to have memorised its training rows, and the pruner's "
-        "figures come from those, so error_ can be far lower than on new rows. Set "
-        "validation_fraction=0.3 to choose and measure on rows held out."
+        "The ensemble seems to have memorised its training rows, and the pruner "
+        "measures on those same rows, so error_ can be far lower than on new rows. Set "
+        "validation_fraction=0.3 to prune and measure on rows held out from training."
     )
     if voting != "refined":
         message += (
-            " A discriminative risk that looks low here may not be on new rows either; "
-            "for trees, voting='refined' lowers it there too."
+            " The share of decisions that change with the attribute (the "
+            "discriminative risk) may also be higher on new rows. For trees, "
+            "voting='refined' lowers it on new rows too."
         )
     warn(message, UnreliableEstimateWarning)
 
@@ -273,8 +281,9 @@ def _warn_of_memorised_rows(voting: str) -> None:
 def _check_attribute_is_in_X(problem: SelectionProblem) -> None:
     if not problem.attributes.in_X and not callable(problem.perturbation.perturbation):
         raise InvalidParameterError(
-            "voting='refined' makes the trees ignore an attribute of X, and "
-            "sensitive_columns is not set. Set it, or use voting='soft'."
+            "voting='refined' makes the trees ignore a sensitive column of X, but "
+            "sensitive_columns is not set. Name the column there, or use "
+            "voting='soft'."
         )
 
 

@@ -116,8 +116,8 @@ def check_refinable(committee: Committee) -> None:
             )
         if tree.monotonic_cst is not None:
             raise InvalidParameterError(
-                "voting='refined' would break the trees' monotonic_cst. Use "
-                "voting='soft', which keeps it."
+                "voting='refined' refits the trees' leaves, which would break their "
+                "monotonic_cst. Use voting='soft', which keeps it."
             )
 
 

@@ -80,53 +80,102 @@ _CHECKED_ROWS = 10_000
 
 
 class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
-    """A weighted vote, with weights learned for accuracy and fairness.
+    """Combine several classifiers, with weights learned for accuracy and fairness.
 
-    Weights are learned on out-of-fold predictions, and the members are then fitted
-    on all rows; with limits, some are kept back to judge the returned vote. A frozen
-    member is never fitted, and is judged on the rows given, which must be new to it.
-    Limits hold for `predict` alone, not for another cut-off on `predict_proba`.
+    It is like scikit-learn's `VotingClassifier`, but finds the weights of the
+    classifiers, called *members*, itself. By default it aims at a low error and a low
+    *discriminative risk*: the share of decisions that change when only a sensitive
+    attribute, such as sex, is changed.
+
+    Choose it if you have several unlike models, some more accurate and some fairer.
+    Weights can do little about an unfairness that all the members share: for that, use
+    :class:`~sklearn_fairens.FairDecisionClassifier` or
+    :class:`~sklearn_fairens.FairEnsembleClassifier`. To choose among the many trees of
+    a forest, use :class:`~sklearn_fairens.POAFPruner`.
+
+    The arguments that matter are `estimators`, `sensitive_columns`, `voting`, and
+    either `limits` or `accuracy_weight`. The rest can usually stay at their defaults.
+
+    Read more in :doc:`/ensembles`.
 
     Parameters
     ----------
     estimators : list of (str, classifier)
-        The named members. As in `VotingClassifier`, ``name__parameter`` reaches a
-        member's parameter, and a member set to "drop" is left out.
+        The members, each with a name. As in `VotingClassifier`, ``name__parameter``
+        reaches a member's parameter, and a member set to "drop" is left out. To use a
+        member that is already fitted, wrap it in `FrozenEstimator`, and give `fit` rows
+        that it was not trained on.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X: a name, a position, a list of those,
-        or a dict from an attribute's name to the columns that encode it.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
     weights : {"optimal", "tandem", "uniform"} or array-like, default="optimal"
-        "optimal" searches for the vote with the least weighted sum of error and
-        unfairness, in steps of about 1/24. "tandem" scores the members' errors and
-        shared flips, and not their vote. An array has a weight for each of
-        `estimators`.
+        How the members are weighted. Only "optimal" takes `limits` or another `loss`.
+
+        - "optimal": search, in steps of about 1/24, for the weights whose combined
+          prediction has the best loss and unfairness.
+        - "tandem": favour members that make few errors and that seldom change their
+          prediction with the attribute on the same rows as each other. This scores
+          pairs of members, and not the combined prediction.
+        - "uniform": give all members the same weight.
+        - An array: use these weights, one for each of `estimators`.
     voting : {"hard", "soft"}, default="hard"
-        Vote on the members' labels, or on their probabilities.
+        With "hard", each member votes for one class, and the class with the most weight
+        wins. With "soft", the members' probabilities are averaged.
     accuracy_weight : float, default=0.5
-        The weight of the loss, from 0 to 1; the unfairness gets the rest.
+        How much accuracy counts against fairness, from 0 (only fairness) to 1 (only
+        accuracy). Without limits, `fit` minimises this weight times the `loss`, plus
+        the remaining weight times the unfairness.
     fairness : str or criterion, default="discriminative_risk"
-        A :mod:`criterion <sklearn_fairens.criteria>`, or the name of a metric. Where
-        higher is fairer, the unfairness is 1 minus it.
+        How unfairness is measured: a :mod:`criterion <sklearn_fairens.criteria>` such
+        as ``Difference("selection_rate")``, or the name of a metric. The default, the
+        discriminative risk, is the share of predictions that change when only the
+        sensitive attribute does. Where higher is fairer, as for a ratio, the unfairness
+        is 1 minus the value.
     limits : list of Limit, default=None
-        Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. The result is the vote
-        with the least loss within them, or the nearest with a warning.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. `fit` keeps the model
+        with the least `loss` that it finds within all the limits. If it finds none, it
+        keeps the nearest one and warns. The limits hold for `predict`, and not for
+        another cut-off on `predict_proba`.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
-        What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the order of `classes_`.
+        What to minimise. "error" is the share of wrong predictions. "balanced_error"
+        takes that share in each true class and averages them, which suits a rare class.
+        "f1" is 1 minus the F1 score. A matrix gives the cost of each true class (row)
+        and predicted class (column), in the sorted order of the labels or as a
+        DataFrame labelled with them.
     max_unfairness : float or dict, default=None
-        Shorthand for limits: the most unfairness in `fairness`, or in each criterion.
+        A shorthand for `limits`: a dict from a criterion or a metric's name to the most
+        unfairness allowed, such as ``{"demographic_parity_difference": 0.05}``. Where
+        higher is fairer, the unfairness is 1 minus the value, so a ratio of at least
+        0.8 is written as 0.2. A single number is the most unfairness allowed in
+        `fairness`.
     pos_label : label, default=None
-        The positive class of group criteria. None takes the last of two in sorted
-        order, or the worst of more.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts.
     perturbation : {"all", "random"} or callable, default="all"
-        See :func:`~sklearn_fairens.metrics.discriminative_risk`.
+        How the attributes are changed to measure the discriminative risk. "all" tries
+        each row with every other combination of their values, and "random" with one
+        random draw. For a function of your own, see
+        :func:`~sklearn_fairens.metrics.discriminative_risk`.
     max_alternatives : int or None, default=16
-        The most alternatives for each row with ``perturbation="all"``.
+        With ``perturbation="all"``, the most combinations to try for each row. If there
+        are more, each row gets a sample of them. None tries them all.
     change_probability : float, default=1.0
         The chance that an attribute changes with ``perturbation="random"``.
     cv : int, splitter or iterable of splits, default=5
-        The folds for the out-of-fold predictions. A number gives scikit-learn's
-        stratified folds, of shuffled rows if X is sorted by one of its columns.
+        The cross-validation folds. The weights are learned from the members'
+        predictions on rows that they were not fitted on. The members that are returned
+        are fitted on all rows, except that with limits some are kept back to check the
+        result. A number gives scikit-learn's stratified folds; the rows are shuffled
+        first only if X is sorted by one of its columns.
     n_jobs : int, default=None
         Parallel jobs for fitting the members and for the search.
     random_state : int, RandomState or None, default=None
@@ -137,33 +186,58 @@ class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
     estimators_ : list of classifiers
         The fitted members, without the dropped ones.
     named_estimators_ : Bunch
-        The same by name.
+        The fitted members by name.
     weights_ : ndarray of shape (n_members,)
         The members' weights, which sum to 1.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
     error_, loss_, unfairness_ : float
-        What the vote reaches on the out-of-fold predictions. Learned weights only.
+        The model's share of wrong predictions, its `loss`, and its unfairness as
+        `fairness` measures it, on the predictions from which the weights were learned.
+        They are not set if `weights` is "uniform" or an array.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate`, `met`, and a 95% interval for the vote on
-        new rows, from `new_rows_lower` to `new_rows_upper`. Learned weights only.
+        How the model does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the model's value, estimated for rows that the members were not
+          fitted on.
+        - `met`: whether the estimate is within the limit.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
+
+        It is not set if `weights` is "uniform" or an array.
 
     Examples
     --------
+    Only the tree ignores `sex`, but it is the least accurate. The weights mix it with
+    the others, so that about a tenth of the decisions change with `sex`, as allowed.
+
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn.naive_bayes import GaussianNB
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> from sklearn_fairens import FairVotingClassifier
+    >>> from sklearn_fairens.criteria import DiscriminativeRisk
     >>> from sklearn_fairens.datasets import make_biased_classification
-    >>> X, y = make_biased_classification(random_state=0)
+    >>> X, y = make_biased_classification(2000, random_state=0)
     >>> members = [
-    ...     ("linear", LogisticRegression(max_iter=1000)),
+    ...     ("linear", LogisticRegression(solver="newton-cholesky")),
     ...     ("bayes", GaussianNB()),
     ...     ("tree", DecisionTreeClassifier(max_depth=2)),
     ... ]
-    >>> vote = FairVotingClassifier(members, sensitive_columns="sex", random_state=0)
-    >>> vote.fit(X, y).weights_.shape
-    (3,)
+    >>> risk = DiscriminativeRisk()
+    >>> vote = FairVotingClassifier(
+    ...     members,
+    ...     sensitive_columns="sex",
+    ...     voting="soft",
+    ...     limits=[risk <= 0.1],
+    ...     random_state=0,
+    ... ).fit(X, y)
+    >>> for name, model in [*vote.named_estimators_.items(), ("vote", vote)]:
+    ...     print(name, round(risk(model, X, sensitive_columns="sex"), 1))
+    linear 0.2
+    bayes 0.3
+    tree 0.0
+    vote 0.1
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -221,7 +295,7 @@ class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
         Parameters
         ----------
         deep : bool, default=True
-            Whether to add the members, by name, and their parameters.
+            Whether to include the members, by name, and their parameters.
 
         Returns
         -------
@@ -236,7 +310,8 @@ class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
         Parameters
         ----------
         **params
-            The vote's own, members by name, or theirs as ``name__parameter``.
+            This classifier's parameters. As in `VotingClassifier`, ``name=classifier``
+            replaces a member, and ``name__parameter`` sets a member's parameter.
 
         Returns
         -------
@@ -374,7 +449,9 @@ class FairVotingClassifier(MetaEstimatorMixin, BaseVote, BaseComposition):
         limited = read_constraints(self.limits, self.max_unfairness, self.fairness)
         if rule != "optimal" and (limited or not is_default_loss(self.loss)):
             raise InvalidParameterError(
-                f"A limit or a loss needs weights='optimal', not {rule} weights."
+                "A limit, or a loss other than 'error', needs weights='optimal', "
+                f"because {rule} weights take no account of it. Set weights='optimal', "
+                "or leave out limits, max_unfairness and loss."
             )
         if rule == "tandem":
             check_tandem_fits(len(self.estimators))

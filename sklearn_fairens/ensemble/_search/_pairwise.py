@@ -81,6 +81,7 @@ def check_pairwise(estimator: Estimator, setting: str, cure: str) -> None:
         or not as_criterion(estimator.fairness).perturbs
     ):
         raise InvalidParameterError(
-            f"{setting} scores members by their errors and shared flips, so it takes "
-            f"no group criteria, no limits and no other loss. Use {cure}."
+            f"{setting} looks only at the models' errors and at how often their "
+            "predictions change with the attribute, so it takes no group criteria, no "
+            f"limits and no loss but 'error'. Use {cure}."
         )
