@@ -64,84 +64,134 @@ _NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 
 
 class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
-    """Multilayer perceptron trained with Adam under a fairness penalty.
+    """A neural network that learns to be fair while it learns to predict.
 
-    FaUCI (fairness under constraints injection; Magnini et al., 2024) adds to the
-    cross-entropy each attribute's unfairness times its `fairness_weight`. Given
-    `limits`, it finds the weights itself. Attributes can be binary, categorical or
-    continuous. X must be numeric; columns far from unit scale are standardised in
-    training. Read more in :doc:`/fauci`.
+    It is a multilayer perceptron like scikit-learn's `MLPClassifier`, trained with
+    Adam, whose training loss has a penalty for unfairness added to the usual
+    cross-entropy. Either state `limits`, and it finds how strong the penalty must be,
+    or set that strength yourself with `fairness_weight`. FaUCI stands for fairness
+    under constraints injection (Magnini et al., 2024).
+
+    Choose it if you want a neural network, or if a sensitive attribute is continuous,
+    such as age. For such an attribute, keep the default penalty and tune
+    `fairness_weight`. Binary and categorical attributes work too. X must be numeric;
+    columns far from unit scale are standardised in training. To hold any other model to
+    limits, use :class:`~sklearn_fairens.FairDecisionClassifier`.
+
+    The arguments that matter are `sensitive_columns`, `limits` or `fairness_weight`,
+    and `hidden_layer_sizes`, and `class_weight` if a class is rare. The rest can
+    usually stay at their defaults.
+
+    Read more in :doc:`/fauci`.
 
     Parameters
     ----------
     hidden_layer_sizes : int or sequence of int, default=(100, 50)
-        The units in each hidden layer. `()` gives a logistic regression.
+        The number of units in each hidden layer. `()` gives a logistic regression.
     sensitive_columns : str, int, list or dict, default=None
-        Where the attributes are in X: names, positions, or a dict from an
-        attribute's name to the columns that encode it. `sensitive_features`, if
-        passed to `fit`, is used instead. Under a `BaggingClassifier` that samples
-        features, positions point at other columns: route `sensitive_features`.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
+
+        Inside a `BaggingClassifier` that samples features, each network gets different
+        columns, so a position would point at the wrong one. There, pass
+        `sensitive_features` through metadata routing.
     fairness : str, criterion, object or dict, default="weighted_demographic_parity"
-        The penalty: a criterion such as ``Difference("true_positive_rate")``, a
-        metric's name, or an object with a method
-        `value_and_gradient(proba, y, sensitive, sample_weight)` that returns a
-        batch's unfairness and its gradient for `proba`. Where higher is better, the
-        penalty is 1 minus the value. A criterion without `by` compares the
-        attributes' intersections; the three `"weighted_*"` metrics and an object give
-        each attribute a penalty of its own. A dict maps attributes' names, or tuples
-        of them for intersections, to their penalties.
+        The unfairness to penalise. The default,
+        :func:`~sklearn_fairens.metrics.weighted_demographic_parity`, is how far each
+        group's selection rate is from the overall one, and it also takes a continuous
+        attribute. Where higher is fairer, as for a ratio, the penalty is 1 minus the
+        value. It can be:
+
+        - The name of a metric that starts with `weighted_`. Each attribute gets a
+          penalty of its own.
+        - A :mod:`criterion <sklearn_fairens.criteria>` such as
+          ``Difference("true_positive_rate")``, or the name of another metric. Without
+          `by`, each combination of the attributes' values is a group.
+        - An object of your own with a method
+          ``value_and_gradient(proba, y, sensitive, sample_weight)``, which returns a
+          batch's unfairness and its gradient with respect to `proba`. Each attribute
+          gets a penalty of its own.
+        - A dict from an attribute's name to one of the above. A tuple of names stands
+          for the combinations of those attributes' values.
     fairness_weight : float or dict, default=1.0
-        The penalty's weight. A dict by name gives each attribute a penalty of its
-        own, with that weight. With 0, no attribute is needed.
+        How strong the penalty is: the unfairness is multiplied by this before it is
+        added to the cross-entropy. A dict from attributes' names to weights gives each
+        attribute a penalty of its own. With 0 there is no penalty, and no attribute is
+        needed for one.
     limits : list of Limit, default=None
-        Such as ``[Difference("selection_rate", by="sex") <= 0.02]``. Each limit's
-        multipliers grow while it is broken, so no weight is needed. Limits replace
-        the default `fairness`, and add to any other. They hold for `predict`, not
-        for another cut-off. A discriminative risk of 0 hides its attributes.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. Training pushes harder
+        on a limit for as long as it is broken, so no `fairness_weight` is needed. If
+        one is still broken at the end, `fit` warns. Limits replace the default penalty,
+        but add to any other that you set in `fairness`. The limits hold for `predict`,
+        and not for another cut-off on `predict_proba`.
+
+        The limit ``DiscriminativeRisk() <= 0`` asks that no prediction changes when
+        only the attribute does. It is met by hiding the attribute from the network.
     class_weight : dict or "balanced", default=None
         The weight of each label in the cross-entropy; `"balanced"` gives all classes
-        the same total. Unlike `sample_weight`, it leaves the criteria as they are.
+        the same total. Unlike `sample_weight`, it does not change how unfairness is
+        measured.
     group_weights : str or dict, default=None
-        As in `weighted_demographic_parity`, or a dict from attributes' names to
-        such values. Only the `"weighted_*"` metrics use it.
+        How much each group counts in a `weighted_*` penalty; other penalties ignore it.
+        It takes the same values as in
+        :func:`~sklearn_fairens.metrics.weighted_demographic_parity`, or a dict from
+        attributes' names to such values. With None, all groups count equally, and the
+        values of a continuous attribute count by how common they are.
     continuous : "auto", bool or list of names, default="auto"
-        As in `weighted_demographic_parity`.
+        Which attributes a `weighted_*` penalty treats as continuous, rather than taking
+        each value as a group. `"auto"` takes numeric, non-categorical columns with more
+        than 20 distinct values.
     pos_label : label, default=None
-        The class whose rates are compared. None means the last of two classes. Of
-        more, a criterion takes the worst, and a `"weighted_*"` metric their sum.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts. A `weighted_*`
+        penalty adds up all the classes instead.
     penalty_on : {"decisions", "probabilities"}, default="decisions"
-        What the penalty measures. Fair probabilities don't imply fair decisions, so
-        `limits` need decisions.
+        Whether unfairness is measured on the predicted classes or on their
+        probabilities. Probabilities can be fair while the decisions made from them are
+        not, so `limits` need "decisions".
     temperature : float, default=0.25
-        Divides the logits inside the penalty. The lower it is, the more the penalty
-        pushes only on rows near the decision boundary. With `limits` it is multiplied
-        by 4, as a soft push carries over to new rows better.
+        How widely the penalty acts. The lower it is, the more the penalty pushes only
+        on rows near the decision boundary: inside the penalty, the logits are divided
+        by it. With `limits` it is multiplied by 4, because a wider push carries over to
+        new rows better.
     activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
         The hidden layers' activation.
     alpha : float or "auto", default="auto"
-        The strength of the L2 term, which is divided by the batch size as in
-        `MLPClassifier`. `"auto"` is far stronger than the default there, and grows
-        with the features per row and with the weight of small groups: fairness on
-        memorised rows does not carry over.
+        The strength of the L2 regularisation, which is divided by the batch size as in
+        `MLPClassifier`. `"auto"` is far stronger than the default there, because a
+        network that memorises its training rows can be fair on them and unfair on new
+        ones. It is stronger still with many features for the number of rows, or if
+        small groups weigh much in the penalty.
     batch_size : int or "auto", default=500
         The most rows in a batch; `"auto"` is 200.
     learning_rate_init : float, default=0.003
-        Adam's first step size. It is halved after every second epoch in a row
+        The initial learning rate. It is halved after every second epoch in a row
         without improvement.
     max_iter : int, default=500
-        The most epochs.
+        The most epochs, or passes over the training rows.
     shuffle : bool, default=True
         Whether to shuffle the rows in each epoch.
     tol : float, default=1e-4
         The least fall in the loss that counts as an improvement.
     n_iter_no_change : int, default=10
-        Training stops after more epochs than this without improvement. Under a
-        penalty, the count starts after 300 batches or half of `max_iter`.
+        Training stops after more than this many epochs without improvement. If there is
+        a penalty, epochs count only after the first 300 batches or half of `max_iter`,
+        whichever comes first.
     early_stopping : bool, default=False
-        Whether to watch the loss on held-out rows, and restore the best weights.
+        Whether to judge improvement by the loss on held-out rows rather than on the
+        training rows, and to restore the best weights at the end.
     validation_fraction : float, default=0.1
-        The share of rows that `early_stopping` and `limits` hold out, stratified by
-        class.
+        The share of rows held out from training, stratified by class. Rows are held out
+        only for `early_stopping`, or to check `limits`.
     beta_1 : float, default=0.9
         The decay of Adam's mean gradient.
     beta_2 : float, default=0.999
@@ -162,13 +212,19 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
     intercepts_ : list of ndarray
         Each layer's biases.
     limits_ : DataFrame
-        For each limit: `limit`, `estimate` and `met`, for the network's `predict`.
-        The estimate is from all rows. Where the training rows may flatter the
-        network, as when it memorises them, it is the worse of that figure and the
-        held-out one. `new_rows_lower` and `new_rows_upper` are the ends of a 95%
-        interval for the network on new rows.
+        How the model does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the model's value on all rows given to `fit`. If there are signs
+          that the training rows make the network look too fair, as when it has
+          memorised them, it is the worse of that value and the one on the held-out
+          rows.
+        - `met`: whether the estimate is within the limit.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
     held_out_limits_ : DataFrame
-        The same table from the held-out rows alone, which is noisier.
+        The same table, measured only on the rows that `validation_fraction` holds out.
+        They are few, so it is noisier.
     alpha_ : float
         The value of `alpha` that was used.
     loss_curve_ : list of float
@@ -180,11 +236,14 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
     best_loss_ : float or None
         The lowest training loss; None with `early_stopping`.
     validation_scores_ : list of float or None
-        With `early_stopping`, minus the cross-entropy and penalty on the held-out
-        rows after each epoch. Accuracy would favour the least fair epoch.
+        With `early_stopping`, the score on the held-out rows after each epoch:
+        ``-(cross-entropy + penalty)``. It is not the accuracy, which would favour the
+        least fair epoch.
     best_validation_score_ : float or None
-        That of the restored weights: the highest, or under `limits` the highest since
-        they last took hold.
+        With `early_stopping`, the score of the weights that were restored, which is the
+        highest. With `limits`, the early epochs don't count, because the limits have
+        had little effect by then. Nor do those before training last resumed to meet a
+        broken limit.
     n_iter_ : int
         The number of epochs run.
     n_features_in_ : int
@@ -194,19 +253,27 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
 
     Examples
     --------
-    >>> import numpy as np
+    With no penalty, the network selects one sex about 30 percentage points more often
+    than the other. Trained under a limit, it brings that gap within 10 points.
+
     >>> from sklearn_fairens import FaUCIClassifier
-    >>> rng = np.random.default_rng(0)
-    >>> group, skill = rng.integers(2, size=2000), rng.normal(size=2000)
-    >>> X, y = np.column_stack([group, skill]), skill + group > 0.5
-    >>> print(round(y[group == 1].mean() - y[group == 0].mean(), 1))
-    0.4
-    >>> model = FaUCIClassifier(
-    ...     sensitive_columns=[0], fairness_weight=3, random_state=0
+    >>> from sklearn_fairens.criteria import Difference
+    >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.metrics import demographic_parity_difference
+    >>> X, y = make_biased_classification(2000, random_state=0)
+    >>> plain = FaUCIClassifier((16,), fairness_weight=0, random_state=0)
+    >>> fair = FaUCIClassifier(
+    ...     (16,),
+    ...     sensitive_columns="sex",
+    ...     limits=[Difference("selection_rate") <= 0.1],
+    ...     random_state=0,
     ... )
-    >>> chosen = model.fit(X, y).predict(X)
-    >>> print(abs(chosen[group == 1].mean() - chosen[group == 0].mean()) < 0.05)
-    True
+    >>> for model in plain, fair:
+    ...     chosen = model.fit(X, y).predict(X)
+    ...     gap = demographic_parity_difference(y, chosen, sensitive_features=X["sex"])
+    ...     print(round(gap, 1))
+    0.3
+    0.1
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -319,11 +386,14 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         y : array-like of shape (n_samples,)
             Class labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Row weights, for the cross-entropy and the penalty alike.
+            Weights of the rows, in the cross-entropy and in the penalty alike.
         sensitive_features : array-like, DataFrame or dict of columns, default=None
-            The attributes' values, in place of `sensitive_columns`.
+            Each row's value of the sensitive attributes, for attributes that are not in
+            X. `predict` never needs them. They are used in place of
+            `sensitive_columns`.
         groups : array-like of shape (n_samples,), default=None
-            Rows that belong together, such as a person's, and are held out together.
+            Which rows belong together, such as one person's, so that they are held out
+            together. These are not the sensitive groups.
 
         Returns
         -------
@@ -412,7 +482,7 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
         return self.classes_[best]
 
     def to_sklearn(self) -> MLPClassifier:
-        """Return the network as a model with no class of this package in it.
+        """Return the fitted network as a model that works without this package.
 
         Returns
         -------
@@ -593,16 +663,18 @@ class FaUCIClassifier(ClassifierMixin, MigratingEstimator):
             return is_penalised(self.fairness_weight)
         if self.penalty_on != "decisions":
             raise ValueError(
-                "Limits are on decisions, which fair probabilities don't make fair. "
-                "Set penalty_on='decisions', or leave out limits."
+                "Limits are on decisions, but penalty_on='probabilities' makes only "
+                "the probabilities fair, which can leave the decisions unfair. Set "
+                "penalty_on='decisions', or leave out limits."
             )
         if self.fairness != _DEFAULT_FAIRNESS:
             return is_penalised(self.fairness_weight)
         if self.fairness_weight not in (0, 1):
             warn(
-                "limits replace the default fairness, so fairness_weight plays no "
-                "part. Leave it out, or keep the penalty by naming its attribute, as "
-                f"in fairness={{'age': {_DEFAULT_FAIRNESS!r}}}.",
+                "limits replace the default fairness penalty, so fairness_weight plays "
+                "no part. Leave fairness_weight out. Or, to have a penalty as well as "
+                "the limits, name the attribute to penalise, as in "
+                f"fairness={{'age': {_DEFAULT_FAIRNESS!r}}}.",
                 ArgumentWarning,
             )
         return False

@@ -72,8 +72,8 @@ def warn_if_weak(
         {"error (with any class weights)": LOSSES["error"](len(classes), [])},
         "the rows given",
         "A penalty, a limit or a quota may force this: lower fairness_weight, or "
-        "loosen the limits. Or it has not learned: raise max_iter, or change "
-        "learning_rate_init.",
+        "loosen the limits. Or the network has not learned enough: raise max_iter, or "
+        "change learning_rate_init.",
     )
 
 

@@ -40,8 +40,8 @@ _LOSS_SHARE = 0.15
 # new ones by up to this many times what sampling alone would.
 _UNNOTICED_FIT = 1.25
 _ONLY_HELD_OUT = (
-    "Only the rows that validation_fraction holds out count, as the others may flatter "
-    "the network."
+    "Only the rows that validation_fraction holds out can be trusted here, because the "
+    "network may look better on its training rows than it is."
 )
 
 
@@ -148,11 +148,11 @@ class LimitCheck:
             unmet = zip(constraints, ~table["met"], strict=True)
             if any(broken and c.objective in reached.doubted for c, broken in unmet):
                 cure = (
-                    "The network fits its training rows, or their small groups, too "
-                    f"closely for them to count, so the {len(self.held_out)} held-out "
-                    "rows must meet the limits too. Raise alpha or "
-                    "validation_fraction, use more rows, set min_share or loosen the "
-                    "limits."
+                    "The network may fit its training rows, or the small groups among "
+                    "them, too closely for those rows to be trusted, so the "
+                    f"{len(self.held_out)} held-out rows must meet the limits too. "
+                    "Raise alpha or validation_fraction, use more rows, leave small "
+                    "groups out with the criterion's min_share, or loosen the limits."
                 )
             warn(
                 "The network does not meet the limits: "

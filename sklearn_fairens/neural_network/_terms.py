@@ -232,9 +232,11 @@ def _applied_to(criterion: Any, name: Any) -> Criterion:
         criterion.compares_groups or criterion.perturbs
     ):
         raise InvalidParameterError(
-            f"{criterion!r} can't be the penalty of the attribute {name!r}. In a dict "
-            "by attribute, leave out by; give Overall alone with one fairness_weight, "
-            "or in limits."
+            f"{criterion!r} can't be the penalty of the attribute {name!r}. When "
+            "fairness or fairness_weight is a dict, each criterion applies to the "
+            "attribute that is its key, so leave out the criterion's by. Overall "
+            "applies to no attribute: pass it alone as fairness, with one number as "
+            "fairness_weight, or put it in limits."
         )
     return replace(criterion, by=name)
 
@@ -265,7 +267,8 @@ def _group_weights(group_weights: GroupWeights, names: list[Any]) -> list[Any]:
     if not set(group_weights) <= set(names):
         raise ValueError(
             f"group_weights has the keys {list(group_weights)}, but the sensitive "
-            f"attributes are {names}. Map groups to numbers, or attributes to their "
-            "own group_weights."
+            f"attributes are {names}. Give either a dict from each group to a number, "
+            "or a dict from an attribute's name to the group_weights for that "
+            "attribute."
         )
     return [group_weights.get(name) for name in names]
