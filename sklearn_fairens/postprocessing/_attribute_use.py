@@ -45,9 +45,9 @@ class AttributeUse:
         in_X = _attributes_in_X(attributes, strata)
         if use_attribute and not in_X:
             raise InvalidParameterError(
-                "use_attribute=True reads the attribute from X at predict, and "
-                "sensitive_features is for fit alone. Put it in X and set "
-                "sensitive_columns."
+                "use_attribute=True needs the sensitive attribute as a column of X, "
+                "because predict must read it and only fit takes sensitive_features. "
+                "Put it in X and name it in sensitive_columns."
             )
         changed = {a.name for o in objectives for a in problem.risk_attributes(o)}
         known = {n: a for n, a in in_X.items() if use_attribute and n not in changed}
@@ -82,10 +82,10 @@ class AttributeUse:
             if (missing := attribute.missing) is not None:
                 warn(
                     f"{missing.sum()} row(s) ({missing.mean():.1%}) have missing "
-                    f"values of {in_words(attribute.name)}. They count for the loss "
-                    "and for Overall, but in no group, so the limits on groups say "
-                    "nothing of them. To compare them too, fill in a value such as "
-                    "'unknown'.",
+                    f"values of {in_words(attribute.name)}. They belong to no group, "
+                    "so limits that compare groups say nothing about them. They still "
+                    "count for the loss and for limits on Overall. To compare them as "
+                    "a group too, fill in a value such as 'unknown'.",
                     SensitiveAttributeWarning,
                 )
 

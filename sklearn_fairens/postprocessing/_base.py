@@ -92,14 +92,15 @@ class BasePostprocessor(
         super()._validate_params()
         if isinstance(final, FixedThresholdClassifier | TunedThresholdClassifierCV):
             raise InvalidParameterError(
-                f"The rule would replace the cut-off of {type(final).__name__}. Pass "
-                "the classifier inside it, and state the cut-off as costs in loss, or "
-                "as a limit on Overall('selection_rate')."
+                "fit chooses its own cut-off, which would replace the cut-off of "
+                f"{type(final).__name__}. Pass the classifier inside it as estimator. "
+                "To steer the cut-off, give costs in loss, or a limit on "
+                "Overall('selection_rate')."
             )
         if is_frozen(self.group_estimator):
             raise InvalidParameterError(
-                "group_estimator is fitted for each label, so it can't be frozen. Pass "
-                "an unfitted classifier."
+                "group_estimator can't be frozen, because fit has to train copies of "
+                "it to estimate the groups. Pass an unfitted classifier."
             )
 
     def _read_input(
@@ -140,7 +141,8 @@ class BasePostprocessor(
         if not is_frozen(self.estimator):
             raise ValueError(
                 "This estimator requires y to be passed, but the target y is None. "
-                "Only a frozen model with probabilities can do without labels."
+                "Only a frozen model with probabilities can do without labels. Pass y, "
+                "or wrap a fitted model in FrozenEstimator."
             )
         return np.repeat(np.unique(self.estimator.classes_)[:1], as_table(X).shape[0])
 
@@ -195,8 +197,8 @@ def _refuse_nan_in_array(use: AttributeUse) -> None:
         if attribute.positions and attribute.missing is not None:
             raise ValueError(
                 f"X is an array with NaN for {in_words(attribute.name)}. If these are "
-                "missing values of the attribute, pass X as a DataFrame, or pass the "
-                "attribute apart as sensitive_features."
+                "missing values of the attribute, pass X as a DataFrame, or take the "
+                "attribute out of X and pass it to fit as sensitive_features."
             )
 
 

@@ -116,9 +116,10 @@ def warn_of_reversed_score(
         error = np.sqrt((1 / n_own + 1 / n_others) / 12)
         if auc < 0.5 - _STANDARD_ERRORS * error:
             warn(
-                f"The score runs the wrong way: rows of class {classes[position]!r} "
-                f"get lower scores for it than others do (AUC {auc:.2f}), so the rule "
-                "can't use it. Check that the labels mean what they did for the model. "
+                "The score runs the wrong way: rows whose label is "
+                f"{classes[position]!r} get lower scores for that class than other "
+                f"rows do (AUC {auc:.2f}), so it is of no use for deciding. Check that "
+                "the labels in y mean the same as those that the model was trained on. "
                 "For a FrozenScore, swap the two labels in classes.",
                 ArgumentWarning,
             )

@@ -41,95 +41,163 @@ from ._warnings import warn_of_score_as_proxy
 
 
 class FairDecisionClassifier(BasePostprocessor):
-    """The decisions with the least loss, within limits, from any model's scores.
+    """Turn any model's scores into decisions that meet limits on unfairness.
 
-    The rule is deterministic, and blind by default: no decision changes with the
-    attribute, and `predict` does not need it. A blind rule still uses proxies to close
-    a gap. The law may forbid that, or a cut-off for each group. Read more in
-    :doc:`/decisions`.
+    It finds a *rule* that turns scores into decisions, with the least loss within your
+    limits. The model need not be retrained, and may be just a vendor's score. The rule
+    can also keep to a quota, or weigh the costs of different mistakes. Its decisions
+    involve no randomness.
 
-    Fit a frozen model on rows that it was **not trained on**. On its own training rows,
-    a limit can look met and be broken; there is a warning only where that is evident.
+    It is the first choice for meeting limits. The fitted rule needs this package to
+    predict: to ship a small model that does not, use
+    :class:`~sklearn_fairens.FairDistillationClassifier`. To retrain a model within the
+    limits, use :class:`~sklearn_fairens.FairEnsembleClassifier`.
 
-    Unless `keep_rows` is False, the fitted rule and its pickle hold **each fitting
-    row's label, score, weight and attributes**. Treat them as you would those data.
+    The arguments that matter are `estimator`, `sensitive_columns`, `limits` and
+    `use_attribute`, and `confidence` if you need a guarantee. The rest can usually stay
+    at their defaults.
+
+    Read more in :doc:`/decisions`.
+
+    Before you use it:
+
+    - By default the rule is *blind*: it never reads the sensitive attribute, so no
+      decision changes with it and `predict` does not need it. To close a gap between
+      groups, a blind rule estimates each person's group from the other columns. With
+      ``use_attribute=True``, each group gets its own cut-off instead. The law may
+      forbid either.
+    - If you pass a fitted model in a `FrozenEstimator`, give `fit` rows that it was
+      **not trained on**. On its own training rows, a limit can look met and be broken,
+      and `fit` can't always detect that.
+    - Unless ``keep_rows=False``, the fitted rule and its pickle hold **the label,
+      score, weight and sensitive attributes of each row given to fit**. Protect them as
+      you would those data.
 
     Parameters
     ----------
     estimator : classifier, pipeline or FrozenScore, default=None
-        With `predict_proba` or `decision_function`. A `FrozenEstimator` or a
-        :class:`~sklearn_fairens.postprocessing.FrozenScore` stays as it is. Any other
-        is fitted on each fold, and the copies are averaged. None is histogram gradient
-        boosting that takes text columns as categories.
+        The model that gives the scores. It needs `predict_proba` or
+        `decision_function`. Wrap a model that is already fitted in `FrozenEstimator`,
+        and a column of scores or a scoring function in
+        :class:`~sklearn_fairens.postprocessing.FrozenScore`; such a *frozen* model is
+        used as it is. Any other is cloned and fitted once on each fold of `cv`, and the
+        copies' scores are averaged. None is histogram gradient boosting that takes text
+        columns as categories.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X. For one that is not, pass
-        `sensitive_features` to `fit`.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
     limits : list of Limit, default=None
-        Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. Those that can't be met
-        give the nearest rule and a warning. With none, the result is the blind model
-        (or with `use_attribute` the model itself) at its best cut-off for `loss`.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. `fit` keeps the model
+        with the least `loss` that it finds within all the limits. If it finds none, it
+        keeps the nearest one and warns. For a quota, add a limit such as
+        ``Overall("selection_rate") <= 0.3``. With no limits, you get the model at its
+        best cut-off for `loss`, with the attribute hidden unless `use_attribute` is
+        set.
     max_unfairness : dict, default=None
-        Shorthand for limits: the most unfairness in each criterion or metric's name.
+        A shorthand for `limits`: a dict from a criterion or a metric's name to the most
+        unfairness allowed, such as ``{"demographic_parity_difference": 0.05}``. Where
+        higher is fairer, the unfairness is 1 minus the value, so a ratio of at least
+        0.8 is written as 0.2.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
-        What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the sorted order of the
-        labels, or as a DataFrame labelled with them.
+        What to minimise. "error" is the share of wrong predictions. "balanced_error"
+        takes that share in each true class and averages them, which suits a rare class.
+        "f1" is 1 minus the F1 score. A matrix gives the cost of each true class (row)
+        and predicted class (column), in the sorted order of the labels or as a
+        DataFrame labelled with them.
     use_attribute : bool, default=False
-        Whether the rule may read the attributes from X, and so have a cut-off for each
-        group. An attribute under any limit on discriminative risk stays hidden.
+        Whether the rule may read the sensitive attributes from X, and so give each
+        group its own cut-off. That is usually more accurate, but two people who differ
+        only in the attribute may get different decisions. If you put a limit on
+        `DiscriminativeRisk` for an attribute, the rule never reads that attribute, even
+        with ``use_attribute=True``.
     group_estimator : classifier, default=None
-        Estimates the groups from the other columns, for a blind rule. A poor one costs
-        accuracy, never fairness. None is a small booster, or a forest for many groups.
+        The model with which a blind rule estimates each row's group from the other
+        columns. A poor one costs accuracy, but not fairness, because the limits are
+        checked on the true groups. None is a small gradient boosting model, or a forest
+        if there are many groups.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts.
     confidence : float, default=None
-        If given, some rows are set aside to test the limits. If they are reported as
-        met, they all hold on unseen data, with this probability. None meets the limits
-        in an estimate, so that unseen data may fall on either side.
+        Set it, for example to 0.95, to get a statistical guarantee. Some rows are then
+        set aside and used only to test the limits. The chance that the limits are
+        reported as met while one is really broken is at most ``1 - confidence``. That
+        holds for one attempt: if you refit or change the limits until they pass, test
+        again on new rows. With None, the limits are met only in an estimate, and new
+        rows may fall on either side of them. See :doc:`/certificates`.
     certification_fraction : float, default=0.4
-        The share of rows set aside if `confidence` is given.
+        The share of rows set aside to test the limits, if `confidence` is given.
     cv : int, splitter or iterable of splits, default=3
-        The folds for whatever is fitted; shuffled and stratified if a number.
+        The cross-validation folds for `group_estimator`, and for `estimator` unless it
+        is frozen. A number gives that many shuffled, stratified folds.
     n_jobs : int, default=None
         Parallel jobs for the folds.
     random_state : int, RandomState or None, default=0
         Seeds the splits, and each `random_state` left unset in the estimators.
     keep_rows : bool, default=True
-        Whether to keep what `with_limits` needs of each fitting row. With False, only
-        the models and the rule are stored, and `fit` computes `frontier_` at once.
+        Whether to store the label, score, weight and sensitive attributes of each row
+        given to `fit`, which :meth:`with_limits` needs. With False, only the models and
+        the rule are stored, and `frontier_` is computed during `fit`.
 
     Attributes
     ----------
     limits_ : DataFrame
-        For each limit: `limit`, the returned rule's `estimate`, `upper_bound` (and
-        `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the rows
-        set aside and `met` means certified; without, the bounds are NaN.
-        `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
-        The estimate is for unseen data too. Whatever `fit` has trained, such as a blind
-        rule's model of the groups, makes a recount on the fitting rows differ from it.
+        How the model does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the model's value, estimated for rows that it has not seen. With
+          `confidence`, it is measured on the rows set aside. If `fit` trained anything,
+          as it does for a blind rule's `group_estimator`, measuring `predict` on the
+          rows given to `fit` gives a different value.
+        - `upper_bound`, or `lower_bound` for a limit with ``>=``: the one-sided
+          confidence bound that the test compares with the limit. Without `confidence`,
+          it is NaN.
+        - `met`: whether the estimate is within the limit. With `confidence`, it is true
+          only if all the limits passed their test.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
     error_, loss_ : float
-        The rule's error and loss on the same rows as the estimates. With no labels,
-        they are what the model's probabilities expect.
+        The model's share of wrong predictions and its `loss`, estimated from the same
+        rows as `limits_`. If `y` was None, they are what the probabilities of
+        `estimator` lead one to expect.
     frontier_ : DataFrame
-        The trade-off, by rising loss: `error`, `loss`, `unfairness` in the first group
-        limit, and that in each other. It is computed when it is first read.
+        What more fairness would cost. Each row is a rule for tighter or looser limits
+        on the groups, by rising loss. The columns are `error`, `loss`, `unfairness` (in
+        the first limit that compares groups), and the unfairness in each other limit.
+        It is computed when it is first read.
     cut_offs_ : DataFrame
-        For two classes and a rule that estimates no group. In each group, the positive
-        class goes to the rows whose score is `above`, or else below, the `cut_off`. The
-        score is that class's probability or decision function, or a `FrozenScore` as it
-        is. If some rows of `fit` lacked the attribute, a last row, NaN, is for them.
+        The rule as a table, with a row for each group that it reads. A person gets the
+        positive class if their score is above the group's `cut_off`, or below it where
+        the column `above` is False. The score is the positive class's probability or
+        decision function, or the value of a `FrozenScore` as it is. If some rows in
+        `fit` lacked the attribute, a last row, labelled NaN, is for those. The table
+        exists only for two classes, and only if the rule estimates no group, as with
+        ``use_attribute=True``.
     estimators_ : list of classifiers
-        The fitted copies of `estimator`, or itself if it is frozen.
+        The fitted copies of `estimator`, or `estimator` itself if it is frozen.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
 
     Examples
     --------
+    A fitted model selects one sex only half as often as the other. The rule raises that
+    ratio to 0.8, and decides without the column `sex`.
+
     >>> from sklearn.frozen import FrozenEstimator
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn_fairens import FairDecisionClassifier
     >>> from sklearn_fairens.criteria import Ratio
     >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.metrics import demographic_parity_ratio
     >>> X, y = make_biased_classification(3000, random_state=0)
     >>> model = LogisticRegression(solver="newton-cholesky").fit(X[:1000], y[:1000])
     >>> fair = FairDecisionClassifier(
@@ -137,10 +205,11 @@ class FairDecisionClassifier(BasePostprocessor):
     ...     sensitive_columns="sex",
     ...     limits=[Ratio("selection_rate") >= 0.8],
     ... ).fit(X[1000:], y[1000:])
-    >>> fair.limits_["met"].tolist()
-    [True]
-    >>> fair.predict(X.drop(columns="sex")).shape
-    (3000,)
+    >>> for chosen in model.predict(X), fair.predict(X.drop(columns="sex")):
+    ...     ratio = demographic_parity_ratio(y, chosen, sensitive_features=X["sex"])
+    ...     print(round(ratio, 1))
+    0.5
+    0.8
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -191,23 +260,28 @@ class FairDecisionClassifier(BasePostprocessor):
         sensitive_features: Any = None,
         **params: Any,
     ) -> Self:
-        """Fit what is not frozen, and find the rule on rows that it has not seen.
+        """Fit the model unless it is frozen, and find the decision rule.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Whatever `estimator` accepts.
+            The rows, in any form that `estimator` accepts.
         y : array-like of shape (n_samples,) or None
-            Class labels. None serves for a frozen model with probabilities, which are
-            then trusted, and limits that read no labels, as on the selection rate.
+            Class labels. They may be None if `estimator` is a `FrozenEstimator` or
+            `FrozenScore` that gives probabilities, and no limit needs the true labels
+            (one on the selection rate does not). The probabilities are then taken on
+            trust.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, in fitting, in the loss and in the limits.
         sensitive_features : array-like of shape (n_samples, ...), default=None
-            The groups, if they are not in X. `predict` never needs them. A row whose
-            attribute is missing, here or in X, counts for the loss and for `Overall`.
+            Each row's value of the sensitive attributes, for attributes that are not in
+            X. `predict` never needs them. A row whose attribute is missing, here or in
+            X, belongs to no group. It still counts for the loss and for limits on
+            `Overall`.
         **params
-            `groups` of rows that every split keeps whole, such as a person's, and
-            whatever `estimator` requests through metadata routing.
+            Pass `groups` to say which rows belong together, such as one person's, so
+            that no split of the rows separates them. Anything else goes to `estimator`
+            through scikit-learn's metadata routing.
 
         Returns
         -------
@@ -237,13 +311,18 @@ class FairDecisionClassifier(BasePostprocessor):
 
     @user_facing
     def with_limits(self, limits: Sequence[Limit] | None) -> Self:
-        """Return a fitted copy for other limits, with no refitting and no rescoring.
+        """Return a fitted copy for other limits, without fitting or scoring again.
+
+        It finds a new rule from the scores that `fit` stored, so it needs
+        ``keep_rows=True``.
 
         Parameters
         ----------
         limits : list of Limit
-            They replace `limits` and `max_unfairness`. With `confidence`, each call
-            tests on the same rows, so trying limits until one passes spends it.
+            The new limits, which replace `limits` and `max_unfairness`. With
+            `confidence`, each call tests on the same rows, and the guarantee holds for
+            one attempt only. If you try limits until some pass, test the result again
+            on new rows.
 
         Returns
         -------
@@ -253,8 +332,9 @@ class FairDecisionClassifier(BasePostprocessor):
         check_is_fitted(self)
         if not hasattr(self, "_scored_"):
             raise ValueError(
-                "with_limits needs the fitting rows, and keep_rows=False stored none. "
-                "Fit again with the new limits, or with keep_rows=True."
+                "with_limits needs the scores and labels of the rows given to fit, and "
+                "keep_rows=False stored none. Fit again with the new limits, or with "
+                "keep_rows=True."
             )
         constraints = read_constraints(limits, None)
         check_labels_for(constraints, self._scored_.labelled)
@@ -293,8 +373,9 @@ class FairDecisionClassifier(BasePostprocessor):
         )
         if any(a.positions and a.name not in scored.hidden for a in changed):
             raise ValueError(
-                f"{constraint.label} needs a rule that is blind to the attribute, and "
-                "this one reads it. Fit again with that limit."
+                f"{constraint.label} needs a rule that never reads the sensitive "
+                "attribute, and this one reads it, as it was fitted with "
+                "use_attribute=True. Fit again with that limit in limits."
             )
         return True
 
@@ -340,24 +421,31 @@ class FairDecisionClassifier(BasePostprocessor):
 
     @user_facing
     def explain(self, X: Table) -> pd.DataFrame:
-        """Return each row's own score, what the limits add to it, and their sum.
+        """Show why each row gets its decision: its score, and what the limits add.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            As in `decision_function`.
+            The rows to explain, as in `decision_function`.
 
         Returns
         -------
         table : DataFrame
-            A row for each of X. `score` is the model's own, as in `cut_offs_`; for a
-            blind rule, with the attribute hidden. `adjustment` is what the limits add,
-            and `adjusted_score` the sum. Above `cut_off`, the best cut-off without
-            limits, the `decision` is the class that the score speaks for.
+            A row for each row of X, with these columns:
 
-            With more classes there is no `cut_off`. The first three have a column for
-            each class, `score` is 1 minus its expected cost (for the error, its
-            probability), and the highest `adjusted_score` decides.
+            - `score`: the model's own score, on the same scale as in `cut_offs_`. If
+              the rule does not read the sensitive attribute, this is the score with the
+              attribute hidden.
+            - `adjustment`: what the limits add to the score, or take from it.
+            - `adjusted_score`: the sum of the two.
+            - `cut_off`: the best cut-off if there were no limits.
+            - `decision`: the predicted class. It is the class that a high score stands
+              for if `adjusted_score` is above `cut_off`.
+
+            With more than two classes there is no `cut_off`. The first three then have
+            a column for each class, and the class with the highest `adjusted_score` is
+            the decision. A class's `score` is 1 minus the expected cost of choosing it,
+            which with ``loss="error"`` is its probability.
         """
         chunks = self._chunks(X)
         rules = self._rule_, self._unlimited_rule_
@@ -367,19 +455,23 @@ class FairDecisionClassifier(BasePostprocessor):
 
     @user_facing
     def decision_function(self, X: Table) -> Array:
-        """Return how much each class is preferred; these are not probabilities.
+        """Return how strongly the rule prefers each class.
+
+        These are not probabilities.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the columns seen in `fit`. A DataFrame may lack a hidden attribute
-            or any of its values; an array may have NaN for all of them.
+            Rows with the columns seen in `fit`. A sensitive attribute that the rule
+            does not read may be left out of a DataFrame, or have missing values. In an
+            array, its column must be there, but may be NaN in every row.
 
         Returns
         -------
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, it is positive for ``classes_[1]``. With more, `predict`
-            is the argmax.
+            With two classes, one number for each row, which is positive where the rule
+            decides for ``classes_[1]``. With more, a column for each class, of which
+            the highest is the decision.
         """
         costs = self._costs(X)
         return rounded(costs[:, 0] - costs[:, 1] if costs.shape[1] == 2 else -costs)
@@ -403,11 +495,13 @@ class FairDecisionClassifier(BasePostprocessor):
 
     @OnlyIfExportable
     def to_sklearn(self) -> Estimator:
-        """Return the rule in scikit-learn's own classes, if it is one plain cut-off.
+        """Return the rule as a scikit-learn model, if it is one cut-off for everybody.
 
-        That takes a frozen classifier of two classes, no hidden attribute, and the same
-        cut-off for everybody. Any other rule, such as a blind one, lacks this method:
-        ship a :class:`~sklearn_fairens.FairDistillationClassifier` in its place.
+        That is so only if `estimator` is a classifier of two classes in a
+        `FrozenEstimator`, the rule neither hides nor estimates a sensitive attribute,
+        and all groups have the same cut-off. Any other rule does not have this method.
+        To ship its decisions without this package, fit a
+        :class:`~sklearn_fairens.FairDistillationClassifier` with the same limits.
 
         Returns
         -------

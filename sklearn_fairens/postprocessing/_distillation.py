@@ -70,57 +70,102 @@ def _student_has(method: str) -> Callable[[Estimator], bool]:
 
 
 class FairDistillationClassifier(BasePostprocessor):
-    """A small, plain model that copies a large one, within limits on unfairness.
+    """Train a small, plain model that copies a large one, within fairness limits.
 
-    Choose it to ship a fair model. The small model, the *student*, never sees the
-    sensitive columns, and :meth:`to_sklearn` returns it with nothing of this package in
-    it. It learns the decisions of a blind
-    :class:`~sklearn_fairens.FairDecisionClassifier`, so it too uses proxies to close a
-    gap, which the law may forbid. Read more in :doc:`/serving`.
+    The large model is called the *teacher*, and the small one the *student*. The
+    teacher's decisions are first made to meet your limits, as by
+    :class:`~sklearn_fairens.FairDecisionClassifier`, and the student is then trained to
+    copy them. The student never sees the sensitive columns, and :meth:`to_sklearn`
+    returns it as an ordinary model.
 
-    Without limits, training the student on the labels without the sensitive columns is
-    as good. Fit a frozen model on rows that it was **not trained on**.
+    Choose it to ship a model that meets limits and needs neither the sensitive
+    attribute nor this package. It is also the way to get a smaller, fair model from
+    gradient boosting, which can't be pruned. If you can keep the large model and this
+    package in production, :class:`~sklearn_fairens.FairDecisionClassifier` is enough.
+    If you have no limits, training a small model without the sensitive columns is just
+    as good.
+
+    The arguments that matter are `estimator`, `student`, `sensitive_columns` and
+    `limits`, and `confidence` if you need a guarantee. The rest can usually stay at
+    their defaults.
+
+    Read more in :doc:`/serving`.
+
+    Before you use it:
+
+    - The student closes a gap between groups by favouring people who resemble the
+      disadvantaged group in the other columns. The law may forbid that.
+    - If you pass a fitted model in a `FrozenEstimator`, give `fit` rows that it was
+      **not trained on**. On its own training rows, a limit can look met and be broken,
+      and `fit` can't always detect that.
 
     Parameters
     ----------
     estimator : classifier, pipeline or FrozenScore, default=None
-        The large model, or *teacher*, with `predict_proba` or `decision_function`. A
-        `FrozenEstimator` or a :class:`~sklearn_fairens.postprocessing.FrozenScore`
-        stays as it is. Any other is fitted on each fold. None is histogram gradient
-        boosting that takes text columns as categories.
+        The teacher. It needs `predict_proba` or `decision_function`. Wrap a model that
+        is already fitted in `FrozenEstimator`, and a column of scores or a scoring
+        function in :class:`~sklearn_fairens.postprocessing.FrozenScore`; such a
+        *frozen* model is used as it is. Any other is cloned and fitted once on each
+        fold of `cv`. None is histogram gradient boosting that takes text columns as
+        categories.
     student : classifier or pipeline, default=None
-        Unfitted, and its `fit` must take `sample_weight`. It gets X **without the
-        sensitive columns**, so it must not name them, and its positions skip them. None
-        is histogram gradient boosting of 40 trees that takes text and missing values.
+        The small model to train. It must be unfitted, and its `fit` must take
+        `sample_weight`. It gets X **without the sensitive columns**, so in a pipeline,
+        don't name those columns, and skip them when you count positions. None is
+        histogram gradient boosting of 40 trees that takes text and missing values.
     sensitive_columns : str, int, list or dict, default=None
-        Where the sensitive attributes are in X. For one that is not, pass
-        `sensitive_features` to `fit`.
+        Where the sensitive attributes, such as sex or race, are in X: a column's name
+        or position, a list of those, or a dict from an attribute's name to the columns
+        that encode it, as in ``{"race": ["race_a", "race_b"]}``. For an attribute that
+        is not in X, pass `sensitive_features` to `fit`. With several attributes, each
+        combination of their values is a group, unless a limit names its own attributes
+        in `by`.
     limits : list of Limit, default=None
-        Such as ``[Ratio("selection_rate", by="sex") >= 0.8]``. Those that the student
-        can't meet give the nearest one and a warning. With none, it copies the
-        teacher's probabilities, with the attribute hidden.
+        The conditions that the predictions must meet, built from
+        :mod:`sklearn_fairens.criteria`. For example,
+        ``[Ratio("selection_rate", by="sex") >= 0.8]`` asks that each sex gets the
+        positive class at least 0.8 times as often as the other. `fit` keeps the model
+        with the least `loss` that it finds within all the limits. If it finds none, it
+        keeps the nearest one and warns. The limits hold for `predict`, and not for
+        another cut-off on `predict_proba`. With no limits, the student copies the
+        probabilities that the teacher gives with the attribute hidden.
     max_unfairness : dict, default=None
-        Shorthand for limits: the most unfairness in each criterion or metric's name.
+        A shorthand for `limits`: a dict from a criterion or a metric's name to the most
+        unfairness allowed, such as ``{"demographic_parity_difference": 0.05}``. Where
+        higher is fairer, the unfairness is 1 minus the value, so a ratio of at least
+        0.8 is written as 0.2.
     loss : {"error", "balanced_error", "f1"} or matrix, default="error"
-        What is minimised. "f1" is 1 minus the F1 score. A matrix has the cost of each
-        true class (row) and predicted class (column), in the sorted order of the
-        labels, or as a DataFrame labelled with them.
+        What to minimise. "error" is the share of wrong predictions. "balanced_error"
+        takes that share in each true class and averages them, which suits a rare class.
+        "f1" is 1 minus the F1 score. A matrix gives the cost of each true class (row)
+        and predicted class (column), in the sorted order of the labels or as a
+        DataFrame labelled with them.
     group_estimator : classifier, default=None
-        Estimates the groups from the other columns, during `fit` only. None is a small
-        booster, or a forest for many groups.
+        The model that estimates each row's group from the other columns, so that the
+        teacher's decisions can meet the limits without reading the attribute. It is
+        used only during `fit`. None is a small gradient boosting model, or a forest if
+        there are many groups.
     pos_label : label, default=None
-        The positive class. None takes the last of two, or the worst of more.
+        The positive class, which counts as being selected in rates such as the
+        selection rate. The default is the label that sorts last: 1 for the labels 0 and
+        1, but "rejected" for "approved" and "rejected". With more than two classes, the
+        default takes each class in turn, and the least fair one counts.
     confidence : float, default=None
-        If given, some rows are set aside to test the student. If the limits are
-        reported as met, they all hold on unseen data, with this probability. None meets
-        them in an estimate, so that unseen data may fall on either side.
+        Set it, for example to 0.95, to get a statistical guarantee. Some rows are then
+        set aside and used only to test the limits. The chance that the limits are
+        reported as met while one is really broken is at most ``1 - confidence``. That
+        holds for one attempt: if you refit or change the limits until they pass, test
+        again on new rows. With None, the limits are met only in an estimate, and new
+        rows may fall on either side of them. See :doc:`/certificates`.
     certification_fraction : float, default=0.4
-        The share of rows set aside if `confidence` is given.
+        The share of rows set aside to test the limits, if `confidence` is given.
     max_iter : int, default=8
-        The most fits of the student in the search for one that meets the limits. With
-        `confidence`, up to 8 more then try to use the room that the test leaves.
+        The most times that the student is fitted in the search for one that meets the
+        limits. With `confidence`, the search first aims well inside the limits, and up
+        to 8 more fits then look for a more accurate student that still passes the test.
     cv : int, splitter or iterable of splits, default=3
-        The folds for the teacher; shuffled and stratified if a number.
+        The cross-validation folds for `group_estimator`, and for `estimator` unless it
+        is frozen. A number gives that many shuffled, stratified folds.
     n_jobs : int, default=None
         Parallel jobs for the folds.
     random_state : int, RandomState or None, default=0
@@ -131,45 +176,67 @@ class FairDistillationClassifier(BasePostprocessor):
     Attributes
     ----------
     student_ : classifier or pipeline
-        The fitted student. It takes X without the sensitive columns. Its own `predict`
-        does not know `cut_off_`, so serve :meth:`to_sklearn`.
+        The fitted student, which takes X without the sensitive columns. Its own
+        `predict` ignores `cut_off_` and so may break the limits: ship the result of
+        :meth:`to_sklearn` instead.
     cut_off_ : float or None
-        The positive class goes to the rows where the student's probability of it is at
-        least this. With no probabilities, that is its decision function, negated if the
-        positive class is the first. It is 0.5 (or 0) if the student's own `predict`
-        decides, which also settles an exact tie. It is None for more than two classes.
+        A row gets the positive class if the student's probability of that class is at
+        least this. For a student without probabilities, the cut-off is on its decision
+        function, negated if the positive class is ``classes_[0]``. If the student needs
+        no special cut-off, this is 0.5 (0 for a decision function), and its own
+        `predict` decides, even at an exact tie. With more than two classes, it is None.
     limits_ : DataFrame
-        For each limit: `limit`, the student's `estimate` for unseen data, `upper_bound`
-        (and `lower_bound` for ``>=``) and `met`. With `confidence`, they come from the
-        rows set aside and `met` means certified; without, the bounds are NaN.
-        `new_rows_lower` and `new_rows_upper` are a 95% interval for unseen data.
+        How the student does on each limit, with a row for each and these columns:
+
+        - `limit`: the bound that you asked for.
+        - `estimate`: the student's value, estimated for rows that it has not seen. With
+          `confidence`, it is measured on the rows set aside.
+        - `upper_bound`, or `lower_bound` for a limit with ``>=``: the one-sided
+          confidence bound that the test compares with the limit. Without `confidence`,
+          it is NaN.
+        - `met`: whether the estimate is within the limit. With `confidence`, it is true
+          only if all the limits passed their test.
+        - `new_rows_lower`, `new_rows_upper`: a 95% interval for the value on new rows.
+          See :doc:`/intervals`.
     error_, loss_ : float
-        The student's error and loss on the same rows as the estimates. With no labels,
-        they are what the teacher's probabilities expect.
+        The student's share of wrong predictions and its `loss`, estimated from the same
+        rows as `limits_`. If `y` was None, they are what the probabilities of
+        `estimator` lead one to expect.
     agreement_ : float
-        The share of unseen rows that the student decides as the teacher does, once the
-        teacher is made blind and held to the limits.
+        How good a copy the student is: the share of unseen rows on which it makes the
+        same decision as the teacher, once the teacher's decisions meet the limits
+        without reading the attribute.
     n_iter_ : int
-        How often the student was fitted.
+        The number of times that the student was fitted.
     classes_ : ndarray of shape (n_classes,)
         The class labels.
 
     Examples
     --------
-    >>> from sklearn.tree import DecisionTreeClassifier
+    A fitted booster selects one sex 0.6 times as often as the other. The model to ship
+    is a logistic regression that raises that ratio to 0.8, without the column `sex`.
+
+    >>> from sklearn.ensemble import HistGradientBoostingClassifier
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn_fairens import FairDistillationClassifier
     >>> from sklearn_fairens.criteria import Ratio
     >>> from sklearn_fairens.datasets import make_biased_classification
+    >>> from sklearn_fairens.metrics import demographic_parity_ratio
     >>> X, y = make_biased_classification(3000, random_state=0)
+    >>> booster = HistGradientBoostingClassifier(max_iter=20).fit(X[:1000], y[:1000])
     >>> fair = FairDistillationClassifier(
-    ...     student=DecisionTreeClassifier(max_depth=5),
+    ...     FrozenEstimator(booster),
+    ...     LogisticRegression(solver="newton-cholesky"),
     ...     sensitive_columns="sex",
     ...     limits=[Ratio("selection_rate") >= 0.8],
-    ... ).fit(X, y)
-    >>> fair.limits_["met"].tolist()
-    [True]
-    >>> fair.to_sklearn().predict(X.drop(columns="sex")).shape
-    (3000,)
+    ... ).fit(X[1000:], y[1000:])
+    >>> shipped = fair.to_sklearn()
+    >>> for chosen in booster.predict(X), shipped.predict(X.drop(columns="sex")):
+    ...     ratio = demographic_parity_ratio(y, chosen, sensitive_features=X["sex"])
+    ...     print(round(ratio, 1))
+    0.6
+    0.8
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -235,23 +302,29 @@ class FairDistillationClassifier(BasePostprocessor):
         sensitive_features: Any = None,
         **params: Any,
     ) -> Self:
-        """Fit the teacher unless it is frozen, and then students until one is fair.
+        """Fit the teacher unless it is frozen, and then train the student.
 
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Whatever `estimator` accepts, and `student` without the sensitive columns.
+            The rows, in a form that `estimator` accepts. The student gets them without
+            the sensitive columns.
         y : array-like of shape (n_samples,) or None
-            Class labels. None serves for a frozen model with probabilities, which are
-            then trusted, and limits that read no labels, as on the selection rate.
+            Class labels. They may be None if `estimator` is a `FrozenEstimator` or
+            `FrozenScore` that gives probabilities, and no limit needs the true labels
+            (one on the selection rate does not). The probabilities are then taken on
+            trust.
         sample_weight : array-like of shape (n_samples,), default=None
             Weights of the rows, in fitting, in the loss and in the limits.
         sensitive_features : array-like of shape (n_samples, ...), default=None
-            The groups, if they are not in X. A row whose attribute is missing, here or
-            in X, counts for the loss and for `Overall`.
+            Each row's value of the sensitive attributes, for attributes that are not in
+            X. `predict` never needs them. A row whose attribute is missing, here or in
+            X, belongs to no group. It still counts for the loss and for limits on
+            `Overall`.
         **params
-            `groups` of rows that every split keeps whole, such as a person's, and
-            whatever `estimator` requests through metadata routing.
+            Pass `groups` to say which rows belong together, such as one person's, so
+            that no split of the rows separates them. Anything else goes to `estimator`
+            through scikit-learn's metadata routing.
 
         Returns
         -------
@@ -308,9 +381,10 @@ class FairDistillationClassifier(BasePostprocessor):
             if not hidden or not _LACKS_A_COLUMN.search(f"{error!r}"):
                 raise
             raise ValueError(
-                f"The student gets X without the sensitive columns {hidden}, and asks "
-                "for a column that is not there. Take those out of its lists of "
-                f"columns, and count positions without them. ({error})"
+                f"The student gets X without the sensitive columns {hidden}, but asks "
+                "for a column that is not there. Remove the sensitive columns from the "
+                "student's own lists of columns, as in a ColumnTransformer, and count "
+                f"positions without them. ({error})"
             ) from error
 
     def _choose(
@@ -372,8 +446,9 @@ class FairDistillationClassifier(BasePostprocessor):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the columns seen in `fit`. A DataFrame may lack a sensitive column
-            or any of its values; an array may have NaN for all of them.
+            Rows with the columns seen in `fit`. A sensitive attribute may be left out
+            of a DataFrame, or have missing values. In an array, its column must be
+            there, but may be NaN in every row.
 
         Returns
         -------
@@ -390,8 +465,9 @@ class FairDistillationClassifier(BasePostprocessor):
     def predict_proba(self, X: Table) -> Array:
         """Return the student's probabilities, which `cut_off_` turns into decisions.
 
-        Under limits they rank the rows for this decision, and are not the chances of
-        the outcome. The limits hold at no other cut-off.
+        If there are limits, read them only as a ranking of the rows for this decision:
+        0.9 means "clearly select", and need not be a 90% chance of the outcome. The
+        limits hold at `cut_off_`, and at no other cut-off.
 
         Parameters
         ----------
@@ -409,7 +485,9 @@ class FairDistillationClassifier(BasePostprocessor):
     @available_if(_student_has("decision_function"))
     @user_facing
     def decision_function(self, X: Table) -> Array:
-        """Return the student's own decision function, which does not know `cut_off_`.
+        """Return the student's own decision function.
+
+        It is not shifted by `cut_off_`, so its sign may disagree with `predict`.
 
         Parameters
         ----------
@@ -419,7 +497,7 @@ class FairDistillationClassifier(BasePostprocessor):
         Returns
         -------
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            With two classes, a higher score speaks for ``classes_[1]``.
+            With two classes, a higher score favours ``classes_[1]``.
         """
         chunks = self._without_hidden(X)
         return np.concatenate(
@@ -427,14 +505,15 @@ class FairDistillationClassifier(BasePostprocessor):
         )
 
     def to_sklearn(self) -> Estimator:
-        """Return the student as a model with no class of this package in it.
+        """Return the student as a model that works without this package.
 
         Returns
         -------
         model : classifier or Pipeline
             An independent copy that takes X **without the sensitive columns**, and
-            gives the same labels. It is of the student's own class, or a
-            `FixedThresholdClassifier` around that if it needs another cut-off.
+            gives the same labels as `predict`. It is of the student's own class,
+            wrapped in a `FixedThresholdClassifier` if it needs another cut-off than its
+            own. See :ref:`exporting`.
         """
         check_is_fitted(self)
         return plain_copy(

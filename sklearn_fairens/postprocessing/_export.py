@@ -30,11 +30,14 @@ def _why_not(
     model: JointModel, cut_offs: pd.DataFrame | None, hides: bool
 ) -> str | None:
     if hides or model.groups:
-        return "a blind rule, which hides the attribute or estimates it"
+        return (
+            "a blind rule, which hides the sensitive attribute from the model or "
+            "estimates it from the other columns"
+        )
     if cut_offs is None:
         return "a rule for more than two classes"
     if len(model.scores) > 1:
-        return "a rule on the mean of the folds' models"
+        return "a rule that averages the folds' models (estimator was not frozen)"
     if isinstance(unwrap(model.scores[0].estimator)[1], FrozenScore):
         return "a rule on a FrozenScore (its cut_offs_ are all that it takes to decide)"
     if len(cut_offs.drop_duplicates()) > 1 or not cut_offs["above"].all():

@@ -170,9 +170,10 @@ class ModelFitting:
         scores = [replace(model, unit=unit) for model in scores]
         if not self.labelled and not scores[0].has_probabilities:
             raise ValueError(
-                "With y=None the loss is read from the model's probabilities, and its "
-                "scores are not probabilities. Pass y, or a model with predict_proba, "
-                "or a FrozenScore whose values are chances from 0 to 1."
+                "With y=None the loss is estimated from the model's probabilities, but "
+                "its scores are not probabilities. Pass y, or a model with "
+                "predict_proba, or a FrozenScore whose values are probabilities from 0 "
+                "to 1."
             )
         return scores
 
@@ -227,9 +228,11 @@ def _check_size(n_groups: int, n_classes: int, n_rows: int) -> None:
     ):
         raise ValueError(
             f"Estimating {n_groups} groups and {n_classes} classes for {n_rows} rows "
-            f"is too much: the most is {_MAX_ESTIMATED_GROUPS} groups, and "
-            f"{_MAX_PROBABILITIES:,} probabilities in all. Merge groups, fit on fewer "
-            "rows, or set use_attribute=True."
+            "is too much. To decide without reading the attribute, fit estimates a "
+            "probability for every row, group and class. It can do so for at most "
+            f"{_MAX_ESTIMATED_GROUPS} groups, and {_MAX_PROBABILITIES:,} probabilities "
+            "in all. Merge groups, fit on fewer rows, or use FairDecisionClassifier "
+            "with use_attribute=True."
         )
 
 

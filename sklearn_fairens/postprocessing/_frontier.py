@@ -159,9 +159,10 @@ def _warn_of_limits_met_by_a_constant(goal: Goal, unlimited: CandidateRule) -> N
         if value > allowed and not reached.constant:
             measured = unlimited.result.measurements[objective]
             warn(
-                "The limits are met by giving nearly everybody one decision, as no "
-                f"better rule was found within them. Without limits, {objective.name} "
-                f"is {measured.value:.3g}{measured.describe_widest_gap()}. Loosen the "
+                "The limits are met by giving nearly everybody one and the same "
+                "decision, as no better rule was found within them. Without limits, "
+                f"{objective.name} is "
+                f"{measured.value:.3g}{measured.describe_widest_gap()}. Loosen the "
                 "limits, merge small groups, or use a score with more distinct values.",
                 WeakModelWarning,
             )

@@ -13,11 +13,16 @@ from .._utils import Array, MigratingEstimator, Table, nearest_names, short_repr
 
 
 class FrozenScore(ClassifierMixin, MigratingEstimator):
-    """A score for two classes that already exists, as a fitted classifier.
+    """Use an existing score, such as a vendor's, in place of a fitted classifier.
 
-    It lets :class:`~sklearn_fairens.FairDecisionClassifier` decide from a vendor's
-    column, a regressor or a native booster. The score may be in any unit. Like a
-    `FrozenEstimator`, it stays as it is under `clone` and `fit`.
+    Pass it as the `estimator` of :class:`~sklearn_fairens.FairDecisionClassifier` or
+    :class:`~sklearn_fairens.FairDistillationClassifier` if your scores don't come from
+    a scikit-learn classifier. They may be a column of X, or the output of a regressor
+    or of LightGBM's or XGBoost's own `Booster`. The score may be in any unit, and must
+    be for two classes. Like a `FrozenEstimator`, it stays as it is under `clone` and
+    `fit`.
+
+    Read more in :doc:`/decisions`.
 
     Parameters
     ----------
@@ -26,7 +31,9 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         each row, such as ``booster.predict``. To be pickled, a function must be a
         method or be defined at the top of a module.
     classes : pair of labels, default=(0, 1)
-        A higher score speaks for ``classes[1]``, and a lower one for ``classes[0]``.
+        The two labels: first the one that a low score stands for, then the one that a
+        high score stands for. For a risk of default, that is
+        ``("repaid", "defaulted")``.
 
     Attributes
     ----------
@@ -59,8 +66,9 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         classes = as_array(self.classes)
         if classes.shape != (2,) or classes[0] == classes[1]:
             raise ValueError(
-                f"classes must be two different labels, got {self.classes!r}. Give the "
-                "one that a low score speaks for, and then the other."
+                f"classes must be two different labels, got {self.classes!r}. Give "
+                "first the label that a low score stands for, and then the one that a "
+                "high score stands for."
             )
         return classes
 
@@ -85,7 +93,7 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         Parameters
         ----------
         X : DataFrame, array or sparse matrix of shape (n_samples, n_features)
-            Rows with the column, or whatever the function takes.
+            Rows that have the column `source`, or that the function `source` accepts.
 
         Returns
         -------
@@ -98,14 +106,16 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         if values.shape not in ((X.shape[0],), (X.shape[0], 1)):
             raise ValueError(
                 f"The score has the shape {values.shape} for {X.shape[0]} rows. Give "
-                "one number for each row; of two probabilities, that of classes[1]."
+                "one number for each row. If you have a probability for each class, "
+                "give only that of classes[1]."
             )
         try:
             scores = pd.to_numeric(pd.Series(values.ravel()))
         except (TypeError, ValueError) as error:
             raise ValueError(
-                f"The score {short_repr(self.source)} is not a number ({error}). Map "
-                "grades to numbers that rise toward classes[1]."
+                f"The score {short_repr(self.source)} is not a number ({error}). "
+                "Convert grades to numbers, so that a higher number favours "
+                "classes[1]."
             ) from error
         scores = scores.to_numpy(np.float64, na_value=np.nan)
         if n_missing := np.count_nonzero(~np.isfinite(scores)):
@@ -116,7 +126,7 @@ class FrozenScore(ClassifierMixin, MigratingEstimator):
         return scores
 
     def predict(self, X: Table) -> NoReturn:
-        """Refuse, as a score has no cut-off of its own.
+        """Raise a `ValueError`, because a score has no cut-off to decide by.
 
         Parameters
         ----------

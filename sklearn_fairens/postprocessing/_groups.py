@@ -149,8 +149,9 @@ class KnownGroups(StoresPlainly):
             warn(
                 f"{(codes < 0).sum()} row(s) have values of "
                 f"{' and '.join(map(in_words, dict.fromkeys(self.names)))} that fit "
-                f"did not see, such as {values[codes < 0].iloc[0].tolist()}. They get "
-                "the groups' mean rule, which no limit covers. Fit on rows of every "
+                f"did not see, such as {values[codes < 0].iloc[0].tolist()}. They are "
+                "decided by the average of the known groups' rules, and the limits say "
+                "nothing about them. Check their spelling, or fit on rows of every "
                 "group.",
                 SensitiveAttributeWarning,
             )

@@ -32,8 +32,9 @@ _CHECKED_ROWS = 500
 # In fewer predictions of a class, ties could make most of them differ from its score.
 _MIN_PREDICTIONS = 10
 _NOT_BY_CLASS = (
-    "The estimator's decision_function must have a column for each class, and this "
-    "one's are not its classes. For an SVC, set decision_function_shape='ovr'."
+    "The estimator's decision_function must have a column for each class, but its "
+    "columns seem to stand for something else, such as pairs of classes. For an SVC, "
+    "set decision_function_shape='ovr'."
 )
 
 

@@ -31,8 +31,8 @@ def check_score_classes(estimator: Estimator, y: Array) -> None:
     if not {*labels} <= {*own}:
         raise ValueError(
             f"y has the labels {labels[:5]}, but the FrozenScore's classes are {own}. "
-            "Set its classes to two labels: the one that a low score speaks for, and "
-            "then the other."
+            "Set its classes to two labels of y: first the one that a low score stands "
+            "for, and then the one that a high score stands for."
         )
 
 
@@ -63,10 +63,10 @@ def warn_of_score_as_proxy(
     decisions = cheapest_class(model.predict(X, labels).costs(rule))
     if np.count_nonzero(np.diff(decisions[labels[:, 1].argsort()])) > 1:
         warn(
-            "X has no column but the score from which a blind rule could estimate the "
-            "groups. So it meets the limits by deciding against some scores and for "
-            "worse ones, which is hard to defend. Add other columns to X, or set "
-            "use_attribute=True.",
+            "X has no column but the score from which to estimate the groups, as the "
+            "rule must when it does not read the sensitive attribute. So it meets the "
+            "limits by rejecting some scores while accepting worse ones, which is hard "
+            "to defend. Add other columns to X, or set use_attribute=True.",
             ArgumentWarning,
         )
 
@@ -100,9 +100,10 @@ def warn_of_ties(
         if tied > abs(bound - share):
             warn(
                 f"Ties keep the quota of {bound:.4g} from being filled exactly: "
-                f"{share:.1%} are selected, and the {tied:.1%} of the rows next to the "
-                "cut-off have one score. Equal scores get equal decisions. Use a finer "
-                "score, or break the ties by a column of your choice.",
+                f"{share:.1%} are selected, because the {tied:.1%} of the rows next to "
+                "the cut-off all have the same score, and equal scores get equal "
+                "decisions. Use a score with more distinct values, or break the ties "
+                "by a column of your choice.",
                 WeakModelWarning,
             )
 
@@ -113,10 +114,11 @@ def warn_of_poor_copy(student: Array, teacher: Array, classes: Array) -> None:
         follows = student[teacher == position] == position
         if len(follows) >= _MIN_TAUGHT and follows.mean() < _POOR_SHARE:
             warn(
-                f"The student is a poor copy: of the unseen rows to which the teacher "
-                f"gives {label!r}, it gives that to {follows.mean():.0%}. Use a larger "
-                "student. If it is a booster, it may have diverged: lower its learning "
-                "rate, or give it an L2 penalty.",
+                "The student is a poor copy of the teacher: where the teacher gives "
+                f"{label!r}, the student agrees on only {follows.mean():.0%} of the "
+                "unseen rows. Use a larger student. If it is a gradient boosting "
+                "model, its training may have diverged: lower its learning rate, or "
+                "give it an L2 penalty.",
                 WeakModelWarning,
             )
             return

@@ -194,7 +194,9 @@ def test_a_booster_does_not_diverge_when_few_are_selected(student):
 
 def test_a_poor_copy_is_named():
     blind = make_pipeline(make_column_transformer(("passthrough", ["age"])), LINEAR)
-    with pytest.warns(WeakModelWarning, match="poor copy.*gives 1, it gives that to"):
+    with pytest.warns(
+        WeakModelWarning, match="poor copy.*gives 1, the student agrees on only"
+    ):
         distil(blind, [Overall("selection_rate") <= 0.2]).fit(X, y)
 
 

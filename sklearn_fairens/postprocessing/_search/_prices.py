@@ -40,9 +40,10 @@ def check_size(rules: RuleSet) -> None:
     n_rates = sum(m.linearize().rates.size for m in rules.measurements.values())
     if n_rates > MAX_RATES:
         raise ValueError(
-            f"The limits constrain {n_rates} rates (groups times classes), and the "
-            f"most is {MAX_RATES}. Merge groups, set min_share or pos_label, or limit "
-            "each attribute on its own with by."
+            f"The limits constrain {n_rates} rates (groups times classes), but fit can "
+            f"handle at most {MAX_RATES}. Merge groups, leave small ones out with the "
+            "criterion's min_share, compare only one class with pos_label, or give "
+            "each attribute a limit of its own with by=."
         )
 
 
