@@ -158,9 +158,9 @@ def check_unread(name: Any, X: Table, position: int) -> None:
 
 def _missing_error(name: Any) -> ValueError:
     return ValueError(
-        f"The sensitive attribute {name!r} has missing values (None, NaN or pd.NA) "
-        "or infinities. Drop those rows, or fill them with a value of their own, "
-        "such as 'unknown'."
+        f"The column {name!r} has missing values (None, NaN or pd.NA) or infinities, "
+        "so some rows belong to no group. Drop those rows, or fill them with a value "
+        "of their own, such as 'unknown'."
     )
 
 
