@@ -1,4 +1,4 @@
-"""Sphinx settings. Nothing here needs the network."""
+"""Sphinx settings. Only the browser needs the network, to fetch MathJax."""
 
 import sklearn_fairens
 
@@ -6,6 +6,8 @@ project = "sklearn_fairens"
 release = sklearn_fairens.__version__
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["width.css"]
 default_role = "literal"
 exclude_patterns = ["_build"]
 extensions = [
