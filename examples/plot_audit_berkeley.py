@@ -8,6 +8,8 @@ University of California, Berkeley, in 1973. These are the counts for the six la
 departments, as R distributes them in ``UCBAdmissions``.
 """
 
+import textwrap
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -51,7 +53,7 @@ within = audit(None, "decision", given="department", **options)
 figure, axes = plt.subplots(2, figsize=(7, 5), layout="constrained")
 for ax, result in zip(axes, [pooled, within], strict=True):
     GroupRatesDisplay.from_audit(result, ax=ax)
-    print(result, end="\n\n")
+    print(*map(textwrap.fill, result.findings), sep="\n", end="\n\n")
 
 # %%
 # Pooled (top), 45% of men were admitted and 30% of women, who fall short of the line.

@@ -140,7 +140,7 @@ def encode(labels: Array, classes: Array) -> Array:
     unknown = [label for label in values.tolist() if label not in position]
     if unknown:
         raise ValueError(
-            f"y has the labels {unknown[:5]}, but the ensemble was fitted on "
+            f"y has the labels {unknown[:5]}, but the model was fitted on "
             f"{list(position)}. Use the labels it was fitted on, or refit it."
         )
     return np.array([position[label] for label in values.tolist()])[inverse]

@@ -155,7 +155,7 @@ def warn_of_empty_figures(result: Result) -> None:
         cure = (
             f"Only {selection.minority_share:.1%} of the rows are outside the largest "
             "class, so ignoring them costs little. Make them count for more: use "
-            "loss='balanced_error', a matrix of costs as loss, or class weights."
+            "loss='balanced_error', or a matrix of costs as loss."
         )
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(

@@ -262,9 +262,7 @@ def test_a_frozen_ensemble_checks_labels_and_columns(data):
     pruner = EPAFPruner(
         FrozenEstimator(RandomForestClassifier(3).fit(X, y)), sensitive_columns="sex"
     )
-    with pytest.raises(
-        ValueError, match=r"labels \[2\], but the ensemble was fitted on"
-    ):
+    with pytest.raises(ValueError, match=r"labels \[2\], but the model was fitted on"):
         pruner.fit(X, y + 1)
     with pytest.raises(ValueError, match="same order"):
         pruner.fit(X[X.columns[::-1]], y)

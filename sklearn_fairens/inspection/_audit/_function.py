@@ -206,6 +206,7 @@ def audit(
         sequence=rows.sequence,
         like_unknown=rows.like_unknown,
         limit_strata=tables.verdicts.strata,
+        limit_pairs=tables.verdicts.pairs,
         samples=tables.samples,
     )
     within = [f"given {method.given}"] if rows.given else []

@@ -1,11 +1,14 @@
 """A gap that differs between strata: where, since when, and not by chance."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from sklearn_fairens.criteria import Ratio
+from sklearn_fairens.criteria import Difference, Ratio
+from sklearn_fairens.exceptions import ArgumentWarning
 from sklearn_fairens.inspection import GroupRatesDisplay
 
 from ...sizes import long_only
@@ -16,6 +19,7 @@ from .monitoring import (
     by_month,
     false_findings,
     of_cells,
+    table_of,
     two_bad_months,
 )
 
@@ -211,6 +215,49 @@ def test_strata_with_no_order_have_no_beginning(year):
     stores = year.assign(store="store " + year.month.astype(str))
     found = change(by_month(stores, "sex", given="store"))
     assert "It stands out in store 11 and store 12," in found and "began" not in found
+
+
+def test_dates_that_may_start_with_the_day_get_a_warning(year):
+    typed = year.assign(month=year["month"].map("{:02}/01/2026".format))
+    with pytest.warns(ArgumentWarning, match="'01/01/2026'.*not put in order"):
+        result = by_month(typed, "sex")
+    assert "taken in order" not in result.findings[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", [Difference, Ratio])
+@pytest.mark.parametrize("reference", [None, "g1"])
+@pytest.mark.parametrize("strata", ["", "given", "each"])
+def test_a_verdict_names_the_groups_behind_its_figure(strata, reference, kind, seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(200, 900, (3, 5)) // [1, 1, 1, 1, 20]
+    table = table_of(sizes, rng.uniform(0.1, 0.9, sizes.shape), rng)
+    options = {"reference": reference, "min_share": 0.05} | (
+        {strata: "month"} if strata else {}
+    )
+    criterion = kind("selection_rate", by="group", **options)
+    limit = criterion >= 0.8 if kind is Ratio else criterion <= 0.1
+
+    # The last group is under min_share.
+    sizes = sizes[:, :4]
+    selected = table.query("said == 1")["n"].to_numpy().reshape(3, 5)[:, :4]
+    rates, totals = selected / sizes, sizes.sum(axis=0)
+    cases = {
+        "": [(selected.sum(axis=0) / totals, totals)],
+        "given": [(np.average(rates, 0, sizes.sum(axis=1)), totals)],
+        "each": zip(rates, sizes, strict=True),
+    }
+    gaps = {
+        tuple(f"“g{g}” ({n[g]:,} people)" for g in pair): np.ptp(
+            (np.log(r) if kind is Ratio else r)[list(pair)]
+        )
+        for r, n in cases[strata]
+        for pair in combinations(range(4), 2)
+        if reference is None or 1 in pair
+    }
+    findings = by_month(table, limits=[limit]).findings
+    (verdict,) = (text for text in findings if "this limit is" in text)
+    assert all(group in verdict for group in max(gaps, key=gaps.get))
 
 
 def test_a_stratum_is_compared_as_an_audit_of_it_alone_would(year):

@@ -194,7 +194,7 @@ def _undefined(audit: Any, method: AuditMethod) -> Iterator[str]:
         yield f"Some figures are undefined: {'; '.join(clauses)}."
     if audit.by_stratum is not None and audit.by_stratum.isna().any(axis=None):
         yield (
-            f"Within one {method.given}, a rate is undefined for a group with nobody "
-            "to compute it on. So is a comparison for a group that is left out, or "
-            "where the reference group's rate is undefined or, for a ratio, 0."
+            f"Within one {method.given}, some figures are undefined. That happens if a "
+            "group has nobody there to compute a rate on, if a group is left out of "
+            "the comparisons, or if a ratio would divide by a rate of 0."
         )

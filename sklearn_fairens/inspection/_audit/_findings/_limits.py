@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...._measurement import Gap, GroupCriterion, Limit, as_names
 from ....criteria import Overall
-from .._tables import LimitStrata, joined, listing
+from .._tables import GroupPair, LimitStrata, joined, listing
 from ._left_out import n_in_strata, not_compared
 from ._method import AuditMethod
 from ._words import (
@@ -60,13 +60,14 @@ def limit_in_words(limit: Limit, method: AuditMethod) -> str:
 def verdicts(
     table: pd.DataFrame, left_out: pd.DataFrame, method: AuditMethod
 ) -> Iterator[str]:
-    for limit, row, strata in zip_longest(
-        method.limits, table.itertuples(), method.limit_strata
+    for limit, row, strata, pair in zip_longest(
+        method.limits, table.itertuples(), method.limit_strata, method.limit_pairs
     ):
         own = left_out[left_out["comparison"] == row.Index].drop_duplicates()
         sentences = [
             f"{_VERDICTS[row.verdict]}: {limit_in_words(limit, method)}.",
             _estimate(limit, row, method),
+            *([_pair_in_words(pair)] if pair else []),
             *(_in_strata(limit.criterion, strata, own, method) if strata else ()),
             *_ignored(limit.criterion, method),
         ]
@@ -85,6 +86,11 @@ def _estimate(limit: Limit, row: Any, method: AuditMethod) -> str:
     of = " for the worst comparison" if limit.criterion.compares_groups else ""
     lower, upper = (beside(end, limit.bound) for end in (row.lower, row.upper))
     return f"It is {value} {interval(lower, upper, method, of)}."
+
+
+def _pair_in_words(pair: GroupPair) -> str:
+    first, second = (f"{quoted(group)} ({people(count)})" for group, count in pair)
+    return f"That comparison is of {first} with {second}."
 
 
 def _in_strata(

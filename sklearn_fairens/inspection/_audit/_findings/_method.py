@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...._measurement import Limit
-from .._tables import LimitStrata, RateSample
+from .._tables import GroupPair, LimitStrata, RateSample
 
 # The least ratio of selection rates under the US guidelines on employee selection.
 FOUR_FIFTHS = 0.8
@@ -47,6 +47,7 @@ class AuditMethod:
     sequence: Sequence[Any] | None = None
     like_unknown: Sequence[tuple[Any, Any]] = ()
     limit_strata: Sequence[LimitStrata | None] = ()
+    limit_pairs: Sequence[GroupPair] = ()
     samples: Sequence[RateSample] = ()
 
     @property

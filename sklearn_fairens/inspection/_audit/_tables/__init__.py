@@ -24,4 +24,4 @@ from ._summary import (
     measured_row,
 )
 from ._undefined import undefined_figures
-from ._verdicts import ALL_ROWS, LimitStrata, check_limits
+from ._verdicts import ALL_ROWS, GroupPair, LimitStrata, check_limits

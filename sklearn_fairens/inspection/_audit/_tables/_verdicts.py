@@ -28,6 +28,8 @@ from ._summary import as_text
 LeftOut = tuple[Any, str, float, str]
 LEFT_OUT_COLUMNS = ["comparison", "rows", "count", "reason"]
 ALL_ROWS = "all"
+# Two groups, each with its number of people, or none.
+GroupPair = list[tuple[Any, int]]
 
 
 class LimitStrata(NamedTuple):
@@ -43,10 +45,15 @@ class LimitStrata(NamedTuple):
 
 
 class Verdicts(NamedTuple):
-    """The table of limits. `strata` has an entry for each: None if it has none."""
+    """The table of limits.
+
+    `strata` has an entry for each: None if it has none. So has `pairs`, with the groups
+    that its estimate compares.
+    """
 
     table: pd.DataFrame
     strata: list[LimitStrata | None]
+    pairs: list[GroupPair]
     left_out: list[LeftOut]
 
 
@@ -73,7 +80,7 @@ def check_limits(
 
 def judge(limits: Sequence[Limit], data: AuditedRows, tail: float) -> Verdicts:
     """Test each limit on the rows that it can read."""
-    rows, strata, simulator = [], [], Simulator(0)
+    rows, strata, pairs, simulator = [], [], [], Simulator(0)
     left_out: list[LeftOut] = []
     for limit in limits:
         criterion = limit.criterion
@@ -96,6 +103,7 @@ def judge(limits: Sequence[Limit], data: AuditedRows, tail: float) -> Verdicts:
         second = values[1] if values[1:] else np.nan
         rows.append((limit.bound, values[0], second, lower, upper, verdict))
         strata.append(within)
+        pairs.append(_worst_pair(measured[0]))
     table = pd.DataFrame(
         rows,
         pd.Index([repr(limit) for limit in limits], name="criterion"),
@@ -103,7 +111,7 @@ def judge(limits: Sequence[Limit], data: AuditedRows, tail: float) -> Verdicts:
     )
     if data.probabilities is None:
         table = table.drop(columns="regression_estimate")
-    return Verdicts(table, strata, left_out)
+    return Verdicts(table, strata, pairs, left_out)
 
 
 def _verdict(limit: Limit, lower: float, upper: float, undefined: bool) -> str:
@@ -118,6 +126,31 @@ def _hides_a_gap(criterion: Any, data: AuditedRows, strata: LimitStrata | None) 
     if data.rows.are_scores and not data.rows.predicted.any():
         return True
     return strata is not None and criterion.each is not None and bool(strata.lacking)
+
+
+def _worst_pair(measured: Any) -> GroupPair:
+    """Return the groups that give a gap its value, if there is a choice of groups."""
+    gap = measured.criterion
+    if not (isinstance(gap, StratifiedGap) and measured.groups_are_known):
+        return []
+    groups, value = measured.groups, measured.value
+    if groups.kept.sum() <= 2 or np.isnan(value):
+        return []
+    rates = measured.rates(measured.outcomes)
+    counts = groups.by_stratum(row_counts(measured)[0].sum(axis=(1, 2)))
+    if gap.each is not None:
+        worst = measured.worst_stratum()
+        rates, counts = rates[..., worst, :], counts[[worst]]
+    labels, reference = labels_of(groups.levels), groups.reference
+    for own in rates.reshape(-1, len(labels)):
+        by_rate = np.argsort(own)[: np.isfinite(own).sum()]
+        ends = [by_rate[[0, -1]]] if len(by_rate) > 1 else []
+        if ends and reference is not None:
+            ends = [np.array([end, reference]) for end in ends[0] if end != reference]
+        for pair in ends:
+            if gap.of_rates(own[pair], None) == value:
+                return [(labels[group], int(counts[:, group].sum())) for group in pair]
+    return []
 
 
 def _in_strata(
