@@ -349,6 +349,18 @@ def test_a_tiny_group_in_the_way_is_named():
 
 
 @pytest.mark.parametrize(
+    ("others", "reference"), [(0, None), (X["sex"], 2)], ids=["of two", "reference"]
+)
+def test_min_share_is_not_advised_for_a_group_that_must_stay(others, reference):
+    rows = X.assign(sex=np.where(np.arange(len(X)) == y.argmax(), 2, others))
+    limit = Difference("selection_rate", reference=reference) <= 0.002
+    with pytest.warns(UserWarning) as caught:
+        decider(limit, use_attribute=True).fit(rows, y)
+    (unmet,) = (str(w.message) for w in caught if w.category is UnmetLimitWarning)
+    assert "the gap is widest" in unmet and "min_share=" not in unmet
+
+
+@pytest.mark.parametrize(
     "learner",
     [
         RandomForestClassifier(10, min_samples_leaf=5, random_state=0),
