@@ -87,7 +87,6 @@ def compare(cases, pruners=("POAF", "EPAF")):
             pruner = POAFPruner(voting="refined", limits=no_risk, **common).fit(X, y)
             models["POAF, refined, DR 0"] = pruner.to_sklearn()
             if name in ("Adult", "COMPAS"):
-                models["published"] = POAFPruner(search="published", **common).fit(X, y)
                 models["random 11"] = random_eleven(forest, X, y, seed)
             blind = make_forest(seed).set_params(
                 randomforestclassifier__n_estimators=11
