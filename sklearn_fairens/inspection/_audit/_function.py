@@ -9,7 +9,7 @@ import pandas as pd
 from ..._measurement import Limit, Predictions, as_limits
 from ..._utils import Interval, user_facing, validate_params
 from ._findings import AuditMethod
-from ._input import Arguments, AuditedRows, read_columns
+from ._input import Arguments, AuditedRows, decided_classes, read_columns
 from ._result import Audit
 from ._tables import check_limits, class_note, headed, joined, read_metrics, tabulate
 
@@ -61,8 +61,10 @@ def audit(
     Parameters
     ----------
     y_true : array-like of shape (n_samples,) or None
-        The true labels. If `y_score` is a regressor's output and there are no
-        decisions, these are its true values. With None, no errors are compared.
+        The true labels: the decision that would have been right, in the same words as
+        `y_pred`. If `y_score` is a regressor's output and there are no decisions, these
+        are its true values. With None, no errors are compared. If only some are known,
+        see :ref:`late_outcomes`.
     y_pred : array-like of shape (n_samples,) or None
         The decisions. With None, `y_score` is audited alone.
     sensitive_features : array-like, DataFrame or dict of columns, default=None
@@ -208,6 +210,7 @@ def audit(
         limit_strata=tables.verdicts.strata,
         limit_pairs=tables.verdicts.pairs,
         samples=tables.samples,
+        decided=decided_classes(rows.rows) if has_decisions else (),
     )
     within = [f"given {method.given}"] if rows.given else []
     by_stratum = tables.by_stratum

@@ -237,3 +237,10 @@ def test_weights_too_large_to_square_are_refused():
             sensitive_features=list("aabb"),
             sample_weight=[1e-200] * 4,
         )
+
+
+def test_the_month_is_not_blamed_for_an_unknown_group():
+    cells = {(m, g): (600, 2000) for m in (1, 2) for g in ("f", "m", "Unknown")}
+    assert "4,000 because the group is unknown" in " ".join(
+        of_cells(cells, unknown="Unknown").findings
+    )

@@ -135,6 +135,7 @@ def _scope(method: AuditMethod) -> Iterator[str]:
             "That class was not named, and is taken only because it sorts last. If "
             f"{quoted(method.classes[0])} is meant, this audit must be made again."
         )
+    yield from _never_decided(method)
     if len(method.medians) == 1:
         yield (
             f"The median score is {method.median_in_words}, and a group's scoring rate "
@@ -157,6 +158,19 @@ def _scope(method: AuditMethod) -> Iterator[str]:
             "Groups that are known only as probabilities are estimated twice: "
             "weighting tends to understate a gap, and regression to overstate it."
         )
+
+
+def _never_decided(method: AuditMethod) -> Iterator[str]:
+    never = [label for label in method.classes if label not in method.decided]
+    if len(method.decided) == 1:
+        yield (
+            f"Everybody here has the decision {quoted(method.decided[0])}, so these "
+            "rows can show no gap in the decisions. That a limit on such a gap is met "
+            "then says nothing."
+        )
+    elif method.decided and never:
+        named = listing(map(quoted, never), _MAX_CLASSES)
+        yield f"Only the true labels have {named}, and no decision does."
 
 
 def _positive_class(method: AuditMethod) -> str:
@@ -194,7 +208,7 @@ def _undefined(audit: Any, method: AuditMethod) -> Iterator[str]:
         yield f"Some figures are undefined: {'; '.join(clauses)}."
     if audit.by_stratum is not None and audit.by_stratum.isna().any(axis=None):
         yield (
-            f"Within one {method.given}, some figures are undefined. That happens if a "
-            "group has nobody there to compute a rate on, if a group is left out of "
-            "the comparisons, or if a ratio would divide by a rate of 0."
+            f"Some figures by {method.given} are undefined. That happens if a group "
+            "has nobody there to compute a rate on, if a group is left out of the "
+            "comparisons, or if a ratio would divide by a rate of 0."
         )

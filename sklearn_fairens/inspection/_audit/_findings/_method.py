@@ -25,7 +25,8 @@ class AuditMethod:
     """How an audit was made. `named_reference` and `estimated` list attributes.
 
     `sequence` has the strata in their order, if they have one, and `medians` each
-    positive class's median score. A released pickle gets the fields' defaults.
+    positive class's median score. `decided` has the classes that somebody got as a
+    decision. A released pickle gets the fields' defaults.
     """
 
     n_rows: int
@@ -49,6 +50,7 @@ class AuditMethod:
     limit_strata: Sequence[LimitStrata | None] = ()
     limit_pairs: Sequence[GroupPair] = ()
     samples: Sequence[RateSample] = ()
+    decided: Sequence[Any] = ()
 
     @property
     def level(self) -> str:

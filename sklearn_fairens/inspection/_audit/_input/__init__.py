@@ -6,5 +6,6 @@
 
 from ._arguments import Arguments
 from ._frames import read_columns
+from ._outcomes import decided_classes
 from ._rows import AuditedRows, Grouping
 from ._scores import Scores

@@ -18,6 +18,7 @@ from ...._sensitive import Attribute, Attributes, intersect
 from ...._utils import Array, nearest_names
 from ._arguments import Columns, Numbers
 from ._order import in_sequence
+from ._outcomes import check_outcomes_known, warn_of_a_third_outcome
 from ._scores import Scores
 from ._unknown import groups_like_unknown, read_with_unknown, unknown_values
 
@@ -67,6 +68,7 @@ class AuditedRows:
         cls, columns: Columns, pos_label: Any, unknown: Any, limits: Sequence[Limit]
     ) -> "AuditedRows":
         _check_scale(columns.sample_weight)
+        check_outcomes_known(columns.y_true)
         rows = _read_decisions(columns, pos_label)
         has_labels = rows is not None and columns.y_true is not None
         scores = Scores.read(columns, rows, pos_label)
@@ -241,6 +243,7 @@ def _read_decisions(columns: Columns, pos_label: Any) -> Predictions | None:
     y_true = columns.y_true
     rows = Predictions.read(y_true, columns.y_pred, pos_label, None, y_true is not None)
     rows.warn_of_guess()
+    warn_of_a_third_outcome(rows)
     return replace(rows, sample_weight=columns.sample_weight, tally=columns.tally)
 
 

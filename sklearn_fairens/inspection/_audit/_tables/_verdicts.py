@@ -184,7 +184,10 @@ def rows_left_out(
     measured = grouping.measured.under(Difference(list(rates)))
     groups, gap = measured.groups, grouping.measured.criterion
     if n_unknown := data.rows.n_people - measured.rows.n_people:
-        what = "group" if groups.strata is None else f"group or {groups.strata_name}"
+        lacks_stratum = any(
+            (data.columns[n].codes < 0).any() for n in gap.stratum_names
+        )
+        what = f"group or {groups.strata_name}" if lacks_stratum else "group"
         warn(
             f"For {in_words(groups.name)}, {n_unknown} row(s) have an unknown {what}. "
             "They are counted, but left out of each comparison that needs it. To "
