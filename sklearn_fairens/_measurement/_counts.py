@@ -154,7 +154,8 @@ class Predictions:
                 f"{last!r} is taken as the positive class, the one that counts as "
                 "selected, only because it sorts last. The result would differ for "
                 f"{first!r}. Set pos_label={first!r} or pos_label={last!r} to say "
-                "which is meant.",
+                "which is meant. Each model, scorer and report needs its own: none "
+                "takes it from another.",
                 LabelWarning,
             )
 

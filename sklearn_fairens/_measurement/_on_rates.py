@@ -27,9 +27,8 @@ from ._window import Window
 
 # Past this, classes are simulated one at a time: they are then nearly independent.
 _MAX_JOINT_CLASSES = 20
-# A message suggests min_share for a group with less than this share of the rows. It is
-# raised a little, so that with two digits it still leaves that group out.
-_SMALL_SHARE, _ROUNDED_UP = 0.05, 1.1
+# A message suggests min_share for a group with less than this share of the rows.
+_SMALL_SHARE = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -288,15 +287,16 @@ class RateMeasurement(Measurement):
         first, second = groups.levels[pair].tolist()
         words = (
             f", and among the {kind} of {in_words(groups.name)} the gap is widest "
-            f"between {first!r} and {second!r}, which have {shares[0]:.1%} and "
-            f"{shares[1]:.1%} of the rows"
+            f"between {first!r} and {second!r}, which make up {shares[0]:.1%} and "
+            f"{shares[1]:.1%} of those rows"
         )
         # min_share keeps the reference, and must leave two groups to compare.
         can_go = np.sum(groups.kept) > 2 and pair[shares.argmin()] != reference
         if can_go and shares.min() < _SMALL_SHARE:
+            # No figure: min_share goes by all rows of fit, and these may be a part.
             words += (
-                f" (min_share={_ROUNDED_UP * shares.min():.2g} in the criterion would "
-                "leave the smaller group out)"
+                " (to leave a small group out, set the criterion's min_share above its "
+                "share of all rows)"
             )
         return words
 

@@ -18,6 +18,11 @@ from ._set import Result
 # A vote that is picked from a front also fits the noise of its folds' correction. For
 # trees of depth 8, new rows are worse by most of a standard error of that correction.
 _LUCK_OF_A_FRONT = Luck(None, 0.7)
+_TOO_FEW_FOR_THE_TEST = (
+    " With confidence, the cause may be too few rows: only a model that gives nearly "
+    "everybody one decision may then pass the test. Use more rows, or add a limit such "
+    "as Overall('accuracy') >= 0.8, so that such a model fails."
+)
 
 
 class TradeOff(NamedTuple):
@@ -144,8 +149,11 @@ def estimates_only(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=["upper_bound", "lower_bound"], errors="ignore")
 
 
-def warn_of_empty_figures(result: Result) -> None:
-    """Warn if the figures are a constant predictor's or worse, or leave rates out."""
+def warn_of_empty_figures(result: Result, tested: bool = False) -> None:
+    """Warn if the figures are a constant predictor's or worse, or leave rates out.
+
+    `tested` says that the model had to pass a certificate's test.
+    """
     selection = result.selection
     rare = selection.minority_share < RARE_SHARE and not selection.has_quota
     cure = "Start from a stronger model, or loosen the limits."
@@ -157,19 +165,20 @@ def warn_of_empty_figures(result: Result) -> None:
             "class, so ignoring them costs little. Make them count for more: use "
             "loss='balanced_error', or a matrix of costs as loss."
         )
+    hint = _TOO_FEW_FOR_THE_TEST if tested else ""
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
             "The chosen model is a constant predictor, or nearly so: it gives almost "
             "all the rows used to choose it the same class. It looks fair only because "
-            f"it decides nothing. {cure}",
+            f"it decides nothing. {cure}{hint}",
             WeakModelWarning,
         )
-    _warn_if_worse_than_constant(result)
+    _warn_if_worse_than_constant(result, hint)
     for measurement in result.measurements.values():
         measurement.warn()
 
 
-def _warn_if_worse_than_constant(result: Result) -> None:
+def _warn_if_worse_than_constant(result: Result, hint: str) -> None:
     selection, loss = result.selection, result.selection.loss
     advice = (
         "Check the model that it starts from on its own: it may be weak, score the "
@@ -188,5 +197,5 @@ def _warn_if_worse_than_constant(result: Result) -> None:
         selection.rows.classes,
         {"error" if counts_mistakes(loss) else "loss": loss},
         "the rows used to choose it",
-        advice,
+        advice + hint,
     )

@@ -274,7 +274,7 @@ class FairEnsembleClassifier(MetaEstimatorMixin, BaseVote):
         else:
             shares, result, front = votes.best(selection.goal, rng)
             self.limits_ = report_limits(constraints, result, front)
-        warn_of_empty_figures(result)
+        warn_of_empty_figures(result, tested=self.confidence is not None)
         self.error_, self.loss_ = result.error, result.loss
         self._adopt(votes.committee(shares), problem.attributes.in_X)
 

@@ -83,7 +83,7 @@ def unfairness_importance(
     pos_label : label, default=None
         The class that counts as selected. With None and two classes, it is the last in
         sorted order. With None and more classes, each is taken against the rest, and
-        the least fair result counts.
+        the least fair result counts. The model's own `pos_label` is not used.
     sample_weight : array-like of shape (n_samples,), default=None
         Weights of the rows.
     n_repeats : int, default=5

@@ -133,7 +133,7 @@ def fairness_report(
     pos_label : label, default=None
         The class that counts as selected. With None and two classes, it is the last in
         sorted order. With None and more classes, each is taken against the rest, and
-        the least fair result counts.
+        the least fair result counts. The model's own `pos_label` is not used.
     perturbation, max_alternatives, change_probability
         How the attributes are changed for the
         :func:`~sklearn_fairens.metrics.discriminative_risk`. A callable gives one risk,
@@ -309,7 +309,7 @@ def _hfm_rows(
     except ValueError as error:
         if metrics is not None:
             raise
-        return [], left_out | {"no HFM: X has no distances": f"No HFM. {error}"}
+        return [], left_out | {"no HFM for this X": f"No HFM. {error}"}
     return [
         SummaryRow(name, form, getattr(part, form.removeprefix("hfm_")))
         for name, part in result.per_attribute.items()

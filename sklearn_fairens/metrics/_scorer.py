@@ -101,8 +101,10 @@ def make_fairness_scorer(
         search's `fit`. That does not work for the discriminative risk and its bounds,
         which must change the attribute in X.
     **metric_params
-        Passed to the metric, such as `tolerance` for a regressor's discriminative risk,
-        `confidence` for a bound, or the distance in
+        Passed to the metric. The usual one is `pos_label`, the class that counts as
+        selected, which the scorer does not take from the model. Others are `tolerance`
+        for a regressor's discriminative risk, `confidence` for a bound, or the distance
+        in
         ``make_fairness_scorer("hfm_avg", metric="manhattan")``. The weighted metrics
         also take ``response_method="predict_proba"``, to be measured on probabilities.
 

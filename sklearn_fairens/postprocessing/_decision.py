@@ -354,7 +354,7 @@ class FairDecisionClassifier(BasePostprocessor):
         self._rule_, result, self.limits_ = finder.within(
             constraints, self._confidence_
         )
-        warn_of_empty_figures(result)
+        warn_of_empty_figures(result, tested=self.confidence is not None)
         self.error_, self.loss_ = result.error, result.loss
         self._unlimited_rule_ = np.array(finder.solver.unlimited.rule)
         self._front_axis_ = finder.first_axis(self._rule_)

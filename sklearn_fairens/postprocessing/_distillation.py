@@ -356,7 +356,7 @@ class FairDistillationClassifier(BasePostprocessor):
         choice, result, self.limits_ = self._choose(
             teaching, problem.goal.constraints, blind
         )
-        warn_of_empty_figures(result)
+        warn_of_empty_figures(result, tested=self.confidence is not None)
         self._record(teaching, choice, result, blind)
         progress.start("Done")
         return self

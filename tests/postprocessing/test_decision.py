@@ -344,7 +344,7 @@ def test_a_tiny_group_in_the_way_is_named():
     with pytest.warns(UserWarning) as caught:
         model = decider(limit, use_attribute=True).fit(rows, y)
     (unmet,) = (str(w.message) for w in caught if w.category is UnmetLimitWarning)
-    assert repr(limit) in unmet and " 2" in unmet and "min_share=" in unmet
+    assert repr(limit) in unmet and " 2" in unmet and "min_share" in unmet
     assert not model.limits_["met"].all()
 
 
@@ -357,7 +357,7 @@ def test_min_share_is_not_advised_for_a_group_that_must_stay(others, reference):
     with pytest.warns(UserWarning) as caught:
         decider(limit, use_attribute=True).fit(rows, y)
     (unmet,) = (str(w.message) for w in caught if w.category is UnmetLimitWarning)
-    assert "the gap is widest" in unmet and "min_share=" not in unmet
+    assert "the gap is widest" in unmet and "min_share" not in unmet
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,11 @@ def test_a_constant_is_not_worse_than_itself():
     vote = FairVotingClassifier([("a", never)], **OPTIONS)
     assert not messages(vote, np.random.default_rng(0).random(len(y)))
     assert set(vote.predict(X)) == {"no"}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_fairens.exceptions.UnmetLimitWarning")
+@pytest.mark.parametrize("confidence", [None, 0.95])
+def test_the_test_is_named_as_a_cause_only_where_there_is_one(confidence):
+    model = FairDecisionClassifier(linear(), limits=QUOTA, confidence=confidence)
+    (message,) = messages(model.set_params(**OPTIONS))
+    assert ("pass the test" in message) == (confidence is not None)
