@@ -36,6 +36,8 @@ _WIDENING = (1 + 1 / _NEW_ROWS) ** 0.5
 _STEPS = np.sin((np.arange(32)[:, None] + 0.5) / 32 * np.pi / 2)
 # Past this many comparisons, working out each one's end costs too much time.
 _MAX_PAIRS = 10_000
+# Under this selection rate, a group's size hides how few rows its ratio depends on.
+_LOW_RATE = 0.1
 
 # Lower and upper ends (step, group), as one group's error gives way to another's.
 _Arc: TypeAlias = tuple[Array, Array]
@@ -130,7 +132,21 @@ def describe_fewest_rows(measured: Measurement) -> str:
         f"The {rates[rate].name.replace('_', ' ')} {where} "
         f"{groups.levels.tolist()[group]!r} of {in_words(groups.name)} rests on "
         f"{behind[rate, group]:,.0f} rows{place}."
+        f"{_few_selected(once, rates[rate].name, int(group))}"
     )
+
+
+def _few_selected(once: RateMeasurement, rate: str, group: int) -> str:
+    """Explain why a ratio of low selection rates is noisy on many rows."""
+    groups, positives = once.groups, once.rows.positives
+    is_plain = groups.kernel is None and groups.n_strata == len(positives) == 1
+    if not (is_plain and once.criterion.is_ratio and rate == "selection_rate"):
+        return ""
+    in_group = once.confusion[group]
+    selected = in_group[:, positives[0]].sum()
+    if selected >= _LOW_RATE * in_group.sum():
+        return ""
+    return f" Only {selected:,.0f} of them are selected, and a ratio depends on those."
 
 
 def _score(n_ends: int) -> float:

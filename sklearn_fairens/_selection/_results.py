@@ -18,11 +18,6 @@ from ._set import Result
 # A vote that is picked from a front also fits the noise of its folds' correction. For
 # trees of depth 8, new rows are worse by most of a standard error of that correction.
 _LUCK_OF_A_FRONT = Luck(None, 0.7)
-_TOO_FEW_FOR_THE_TEST = (
-    " With confidence, the cause may be too few rows: only a model that gives nearly "
-    "everybody one decision may then pass the test. Use more rows, or add a limit such "
-    "as Overall('accuracy') >= 0.8, so that such a model fails."
-)
 
 
 class TradeOff(NamedTuple):
@@ -165,7 +160,7 @@ def warn_of_empty_figures(result: Result, tested: bool = False) -> None:
             "class, so ignoring them costs little. Make them count for more: use "
             "loss='balanced_error', or a matrix of costs as loss."
         )
-    hint = _TOO_FEW_FOR_THE_TEST if tested else ""
+    hint = _too_few_for_the_test(selection.minority_share) if tested else ""
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
             "The chosen model is a constant predictor, or nearly so: it gives almost "
@@ -176,6 +171,15 @@ def warn_of_empty_figures(result: Result, tested: bool = False) -> None:
     _warn_if_worse_than_constant(result, hint)
     for measurement in result.measurements.values():
         measurement.warn()
+
+
+def _too_few_for_the_test(minority_share: float) -> str:
+    return (
+        " With confidence, the cause may be too few rows: only a poor model may then "
+        "pass the test. Use more rows. To make such a fit fail, limit "
+        f"Overall('accuracy') to above {1 - minority_share:.3f}, which is what always "
+        "predicting the commonest class reaches."
+    )
 
 
 def _warn_if_worse_than_constant(result: Result, hint: str) -> None:

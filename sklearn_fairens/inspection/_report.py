@@ -309,7 +309,7 @@ def _hfm_rows(
     except ValueError as error:
         if metrics is not None:
             raise
-        return [], left_out | {"no HFM for this X": f"No HFM. {error}"}
+        return [], left_out | {"HFM left out": f"No HFM. {error}"}
     return [
         SummaryRow(name, form, getattr(part, form.removeprefix("hfm_")))
         for name, part in result.per_attribute.items()

@@ -220,7 +220,7 @@ def test_the_absence_of_hfm_is_shown_with_its_reason(monkeypatch):
     check("no HFM with weights", "Omit the weights", sample_weight=np.ones(400))
     holed = X.assign(x0=X["x0"].where(X["x1"] > 0))
     tree = DecisionTreeClassifier(max_depth=3).fit(holed, y)
-    check("no HFM for this X", "'x0' of X has missing", tree, holed)
+    check("HFM left out", "'x0' of X has missing", tree, holed)
     monkeypatch.setattr(_report, "_MAX_DEFAULT_HFM_ROWS", 399)
     check("no HFM past 399 rows", "in metrics")
     asked = fairness_report(model, X, y, sensitive_columns="sex", metrics=["hfm_avg"])

@@ -290,6 +290,17 @@ def test_the_warning_names_the_group_with_the_fewest_rows_behind_its_rate(frozen
         assert cure in message
 
 
+def test_the_warning_counts_the_selected_where_few_are():
+    rare = (X["x0"] > X["x0"].quantile(0.98)).astype(int)
+    tree = DecisionTreeClassifier(max_depth=1).fit(X, rare)
+    ratio = Ratio("selection_rate")
+    reached = ratio(rare, rare, sensitive_features=X["sex"])
+    model = as_it_is(FrozenEstimator(tree), ratio >= reached - 0.01)
+    (message,) = wide_warnings(model, X, rare)
+    smallest = X["sex"] == X["sex"].value_counts().idxmin()
+    assert f"{smallest.sum():,} rows. Only {rare[smallest].sum()} of them" in message
+
+
 def test_only_a_limit_that_is_met_without_a_certificate_is_warned_of():
     data = X[:300], y[:300]
     assert wide_warnings(make("rule", limits=[PARITY <= 0.05]), *data)

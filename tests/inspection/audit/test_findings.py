@@ -198,12 +198,15 @@ def test_a_code_for_unknown_spares_the_month_of_that_number():
 
 def test_a_limit_says_which_of_the_audits_settings_it_ignores():
     cells = {(m, g): (40, 100) for m in (1, 2) for g in "abc"}
+    tiny = {(m, "d"): (2, 5) for m in (1, 2)}
     options = {"reference": "a", "min_share": 0.02}
     limits = [
         Ratio("selection_rate", by="group") >= 0.5,
         Difference("selection_rate", by="group", given="month", **options) <= 0.2,
     ]
-    result = of_cells(cells, limits=limits, **options)
+    without_tiny = of_cells(cells, limits=limits, **options)
+    assert "groups of under 2%" not in " ".join(without_tiny.findings)
+    result = of_cells(cells | tiny, limits=limits, **options)
     plain, alike = (text for text in result.findings if "this limit is met" in text)
     for words in "every two groups", "all months together", "groups of under 2%":
         assert words in plain

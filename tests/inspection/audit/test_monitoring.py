@@ -54,11 +54,19 @@ def test_an_average_is_called_that(year):
 @pytest.mark.parametrize(
     ("months", "where", "when"),
     [
-        ([7], "month 7,", "began in month 7, and was over in month 8"),
-        ([4, 5, 6, 7], "months 4 to 7,", "began in month 4, and was over in month 8"),
+        ([7], "month 7,", "began in month 7, and lasted through month 7"),
+        (
+            [4, 5, 6, 7],
+            "months 4 to 7,",
+            "began in month 4, and lasted through month 7",
+        ),
         ([1, 2], "months 1 and 2,", "from the start of the data"),
         (range(4, 13), "months 4 to 12,", "began in month 4, and lasts to the end"),
-        (range(4, 11), "months 4 to 10,", "began in month 4, and was over in month 11"),
+        (
+            range(4, 11),
+            "months 4 to 10,",
+            "began in month 4, and lasted through month 10",
+        ),
         ([2, 9], "months 2 and 9,", "first stands out in month 2, and last in month 9"),
     ],
 )
@@ -95,7 +103,7 @@ def of_women(cells, men=FAIR):
     + [
         (
             [unclear] * 2 + [HALF] * 2 + [FAIR] * 5,
-            "already held in month 3, and was over in month 5. The data cannot tell "
+            "already held in month 3, and lasted through month 4. The data cannot tell "
             "when it began.",
         )
         for unclear in (ABSENT, (0, 1))

@@ -45,6 +45,17 @@ def test_a_log_of_the_approved_alone_says_that_it_can_show_no_gap():
     known = LOG.dropna()
     approved = by_sex(known[known["said"] == "yes"])
     assert "Everybody here has the decision “yes”" in approved.findings[0]
+    assert "may still differ in precision" in approved.findings[0]
     counted = by_sex(known.assign(n=(known["said"] == "yes") * 3), counts="n")
     assert "Everybody here has the decision “yes”" in counted.findings[0]
     assert by_sex(known).findings[0].endswith("which is a benefit.")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_month_without_one_rate_is_left_out_of_that_average_alone():
+    approved = LOG.assign(said="yes", month=np.arange(240) // 6 % 2).dropna()
+    result = by_sex(approved, given="month")
+    assert "The tables leave those out of that average alone." in " ".join(
+        result.findings
+    )
+    assert result.by_group["precision"].tolist() == [0.5, 0.5]

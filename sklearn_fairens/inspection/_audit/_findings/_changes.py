@@ -90,7 +90,7 @@ def _when(change: Change, marked: Array, method: AuditMethod) -> str:
         ended = f"lasts at least until {last}"
         unknown.append("whether it ended")
     elif after == later[0]:
-        ended = f"was over in {name(after)}"
+        ended = f"lasted through {last}"
     else:
         ended = f"was over by {name(after)}"
     doubt = f" The data cannot tell {', or '.join(unknown)}." if unknown else ""

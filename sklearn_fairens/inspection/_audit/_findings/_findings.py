@@ -168,6 +168,11 @@ def _never_decided(method: AuditMethod) -> Iterator[str]:
             "rows can show no gap in the decisions. That a limit on such a gap is met "
             "then says nothing."
         )
+        if method.classes[1:] and method.decided[0] == method.positive_class:
+            yield (
+                "The groups may still differ in precision, which only a limit on it "
+                "tests."
+            )
     elif method.decided and never:
         named = listing(map(quoted, never), _MAX_CLASSES)
         yield f"Only the true labels have {named}, and no decision does."

@@ -18,10 +18,17 @@ def about_left_out(
             if reasons := not_compared(rows):
                 yield f"People not compared by {comparison}: {reasons}."
             for why, n in _by_reason(rows, of_strata=True).items():
-                yield (
-                    f"By {comparison}, the tables' averages leave out "
-                    f"{plural(method.given)} with {people(n)}, because {why}."
-                )
+                strata = f"{plural(method.given)} with {people(n)}"
+                if why.startswith("a group has no"):
+                    yield (
+                        f"By {comparison}, {why.removesuffix(' there')} in {strata}. "
+                        "The tables leave those out of that average alone."
+                    )
+                else:
+                    yield (
+                        f"By {comparison}, the tables' averages leave out {strata}, "
+                        f"because {why}."
+                    )
         elif (rows["rows"] == ALL_ROWS).all():
             yield f"The groups of {comparison} could not be compared."
 
@@ -36,6 +43,12 @@ def not_compared(rows: pd.DataFrame) -> str:
 def n_in_strata(rows: pd.DataFrame) -> float:
     """Count the people in the strata that one comparison leaves out."""
     return sum(_by_reason(rows, of_strata=True).values())
+
+
+def with_small_groups(table: pd.DataFrame) -> list[Any]:
+    """Return the comparisons from which `min_share` leaves a group out."""
+    pairs = zip(table["comparison"], table["reason"], strict=True)
+    return [name for name, why in pairs if why.startswith("the group has under")]
 
 
 def _by_reason(rows: pd.DataFrame, of_strata: bool) -> dict[str, float]:

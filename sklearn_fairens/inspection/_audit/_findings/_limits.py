@@ -11,7 +11,7 @@ import pandas as pd
 from ...._measurement import Gap, GroupCriterion, Limit, as_names
 from ....criteria import Overall
 from .._tables import GroupPair, LimitStrata, joined, listing
-from ._left_out import n_in_strata, not_compared
+from ._left_out import n_in_strata, not_compared, with_small_groups
 from ._method import AuditMethod
 from ._words import (
     beside,
@@ -69,7 +69,7 @@ def verdicts(
             _estimate(limit, row, method),
             *([_pair_in_words(pair)] if pair else []),
             *(_in_strata(limit.criterion, strata, own, method) if strata else ()),
-            *_ignored(limit.criterion, method),
+            *_ignored(limit.criterion, left_out, method),
         ]
         if reasons := not_compared(own):
             sentences.append(f"People whom the limit leaves out: {reasons}.")
@@ -133,7 +133,9 @@ def _in_strata(
         )
 
 
-def _ignored(criterion: Any, method: AuditMethod) -> Iterator[str]:
+def _ignored(
+    criterion: Any, left_out: pd.DataFrame, method: AuditMethod
+) -> Iterator[str]:
     """Say which of the audit's settings a limit does not share."""
     if not isinstance(criterion, GroupCriterion):
         return
@@ -144,7 +146,8 @@ def _ignored(criterion: Any, method: AuditMethod) -> Iterator[str]:
         ways.append("compares every two groups, and not each with the reference")
     if method.given and not criterion.stratum_names:
         ways.append(f"takes all {plural(method.given)} together")
-    if method.min_share and not criterion.min_share:
+    has_small = any(own is None or name in own for name in with_small_groups(left_out))
+    if has_small and method.min_share and not criterion.min_share:
         ways.append(f"includes the groups of under {method.min_share * 100:g}%")
     if ways:
         yield f"Unlike the tables of groups, this limit {'; it '.join(ways)}."
