@@ -129,6 +129,8 @@ class UnreliableEstimateWarning(FairnessWarning):
       better than on new ones. Pass other rows.
     - One person's rows can fall on both sides of a split, although `groups` was given.
       Correct `groups` or `cv` as the message says.
+    - A certificate was asked for, but `groups` says that the rows are not independent.
+      Certify on one row for each person.
     - A text column has values that `fit` never saw. Spell them as in `fit`, or fit
       again on rows that have them.
     """

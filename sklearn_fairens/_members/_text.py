@@ -102,11 +102,14 @@ def read_text(X: Table, seen: SeenValues, shortened: Collection[int] = ()) -> Ta
         if found:
             surprises[names[position]] = min(found, key=str)
     if surprises:
+        or_rare = ""
+        if any(names[position] in surprises for position in shortened):
+            or_rare = f" or were in fewer than {_MIN_LEVEL_ROWS} of its rows,"
         warn(
             f"The column(s) {list(surprises)} of X have values that were never seen in "
-            f"fit, such as {list(surprises.values())[:3]}. The model takes them as "
-            "unknown, which can change its decisions. Spell them as in fit, or fit "
-            "again on rows that have them.",
+            f"fit,{or_rare} such as {list(surprises.values())[:3]}. The model takes "
+            "them as unknown, which can change its decisions. Spell them as in fit, "
+            "or fit again on rows that have them.",
             UnreliableEstimateWarning,
         )
     return replace_columns(X, columns) if columns else X

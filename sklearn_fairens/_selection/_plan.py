@@ -9,7 +9,8 @@ import pandas as pd
 
 from .._members import TrainingData
 from .._sensitive import Attributes
-from .._utils import Array, draw_seed
+from .._utils import Array, draw_seed, warn
+from ..exceptions import UnreliableEstimateWarning
 from ._cross_fitting import CrossFitting
 from ._splitters import RowGroups, given_folds, hold_out, shuffled_folds
 
@@ -52,6 +53,15 @@ class RowPlan:
 
     def set_aside(self, fraction: float, rng: np.random.RandomState) -> "RowPlan":
         """Keep rows to certify on. Exact tests need a plain sample, not strata."""
+        if self.groups is not None and self.groups.n_groups < len(self.groups.codes):
+            warn(
+                "A certificate needs independent rows, but groups says that these "
+                f"{len(self.groups.codes):,} rows belong to {self.groups.n_groups:,} "
+                "people or other units. If a unit's rows are alike, the test is too "
+                "easy to pass, and its confidence does not hold. Certify on one row "
+                "for each unit.",
+                UnreliableEstimateWarning,
+            )
         rest, aside = hold_out(self.fit, fraction, rng, self.data.y, self.groups, False)
         return replace(self, fit=rest, choose=rest, certify=aside)
 

@@ -192,7 +192,8 @@ def _warn_if_worse_than_constant(result: Result, hint: str) -> None:
     if selection.goal.constraints:
         advice += (
             " Or the limits force this, as a quota on the selection rate can: loosen "
-            "them or, if they are meant, state what each mistake costs in loss."
+            "them or, if they are meant, state what each mistake costs in loss. A "
+            "limit on a tiny group can too: merge it, or set the criterion's min_share."
         )
     elif selection.goal.objectives and selection.goal.accuracy_weight < 1:
         advice += " Or fairness has been given too much weight: raise accuracy_weight."

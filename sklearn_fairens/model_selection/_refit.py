@@ -144,8 +144,9 @@ class BestWithinLimits:
             warn(
                 f"No candidate is within the limits (at_most={at_most}, "
                 f"at_least={at_least}), so the nearest wins, with {values}. Widen the "
-                "grid or loosen the limits. Check their signs too: a gap of at most "
-                "0.05 is written 0.05, although its scorer gives -0.05.",
+                "grid or loosen the limits: with small or many groups, chance alone "
+                "gives each fold a gap. Check their signs too: a gap of at most 0.05 "
+                "is written 0.05, although its scorer gives -0.05.",
                 UnmetLimitWarning,
             )
         return best

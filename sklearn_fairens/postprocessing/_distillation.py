@@ -205,7 +205,8 @@ class FairDistillationClassifier(BasePostprocessor):
     agreement_ : float
         How good a copy the student is: the share of unseen rows on which it makes the
         same decision as the teacher, once the teacher's decisions meet the limits
-        without reading the attribute.
+        without reading the attribute. With `confidence` it is lower, as the student
+        must be stricter than the limits to pass the test.
     n_iter_ : int
         The number of times that the student was fitted.
     classes_ : ndarray of shape (n_classes,)
@@ -427,10 +428,14 @@ class FairDistillationClassifier(BasePostprocessor):
 
         rows, scores = finder.scored.unseen()
         own = self._positions(teaching.decider(choice), take_rows(X, rows))
-        taught = cheapest_class(scores.costs(choice.teacher))
+        asked = taught = cheapest_class(scores.costs(choice.teacher))
+        if self.confidence is not None:
+            # To pass the test, the student was taught a stricter rule than was asked.
+            rule = finder.solver.solve(finder.whole.goal, allows_constant=False).rule
+            asked = cheapest_class(scores.costs(rule))
         weights = finder.whole.rows.weights[rows]
-        self.agreement_ = float(divide(weights @ (own == taught), weights.sum()))
-        warn_of_poor_copy(own, taught, self.classes_)
+        self.agreement_ = float(divide(weights @ (own == asked), weights.sum()))
+        warn_of_poor_copy(own, asked, taught, self.classes_)
 
     def _positions(self, model: Estimator, X: Table) -> Array:
         return encode(np.ravel(model.predict(X)), self.classes_)

@@ -108,17 +108,32 @@ def warn_of_ties(
             )
 
 
-def warn_of_poor_copy(student: Array, teacher: Array, classes: Array) -> None:
-    """Warn if a student mostly misses one of its teacher's decisions on unseen rows."""
+def warn_of_poor_copy(
+    student: Array, asked: Array, taught: Array, classes: Array
+) -> None:
+    """Warn if a student mostly misses one of its teacher's decisions on unseen rows.
+
+    Those are `asked` under the user's limits, and `taught` under a certificate's
+    stricter ones. A student that follows either is not at fault.
+    """
+    missed = _mostly_missed(student, asked, classes)
+    if missed and _mostly_missed(student, taught, classes):
+        label, share = missed
+        warn(
+            "The student is a poor copy of the teacher: where the teacher gives "
+            f"{label!r}, the student agrees on only {share:.0%} of the unseen rows. "
+            "Use a larger student. If it is a gradient boosting model, its training "
+            "may have diverged: lower its learning rate, or give it an L2 penalty.",
+            WeakModelWarning,
+        )
+
+
+def _mostly_missed(
+    student: Array, teacher: Array, classes: Array
+) -> tuple[Any, float] | None:
+    """Return the first such decision, and the share of it that the student follows."""
     for position, label in enumerate(classes.tolist()):
         follows = student[teacher == position] == position
         if len(follows) >= _MIN_TAUGHT and follows.mean() < _POOR_SHARE:
-            warn(
-                "The student is a poor copy of the teacher: where the teacher gives "
-                f"{label!r}, the student agrees on only {follows.mean():.0%} of the "
-                "unseen rows. Use a larger student. If it is a gradient boosting "
-                "model, its training may have diverged: lower its learning rate, or "
-                "give it an L2 penalty.",
-                WeakModelWarning,
-            )
-            return
+            return label, float(follows.mean())
+    return None

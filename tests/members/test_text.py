@@ -86,3 +86,10 @@ def test_a_stray_text_among_numbers_is_named():
     typed = X["age"].round(1).astype(str).mask(X.index == 0, "?")
     with pytest.warns(ArgumentWarning, match=r"'age' of X is nearly all numbers.*'\?'"):
         default_forest(X.assign(age=typed))
+
+
+def test_a_rare_value_that_was_not_stored_is_not_only_called_unseen(model):
+    counts = X["town"][:400].value_counts()
+    rare = X[:400][X["town"][:400].map(counts) < 5]
+    with pytest.warns(UnreliableEstimateWarning, match="or were in fewer than 5"):
+        model.predict(rare)

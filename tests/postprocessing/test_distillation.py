@@ -192,6 +192,15 @@ def test_a_booster_does_not_diverge_when_few_are_selected(student):
     assert y_new[selected].mean() > 0.9
 
 
+@pytest.mark.filterwarnings("ignore::sklearn_fairens.exceptions.UnmetLimitWarning")
+def test_a_certified_student_is_compared_with_the_rule_for_the_users_limits():
+    options = {"limits": [PARITY <= 0.3], "sensitive_columns": "sex"}
+    rule = FairDecisionClassifier(TEACHER, group_estimator=LINEAR, **options).fit(X, y)
+    model = distil(confidence=0.999, certification_fraction=0.1, **options).fit(X, y)
+    agreement = np.mean(model.predict(X_new) == rule.predict(X_new))
+    assert model.agreement_ == pytest.approx(agreement, abs=0.02)
+
+
 def test_a_poor_copy_is_named():
     blind = make_pipeline(make_column_transformer(("passthrough", ["age"])), LINEAR)
     with pytest.warns(

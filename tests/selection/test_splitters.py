@@ -1,6 +1,7 @@
 """Every split keeps groups whole, and does not mind the order of the rows."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -214,3 +215,13 @@ def test_a_cv_that_cuts_groups_is_noticed(routing):
         make(FairVotingClassifier).set_params(cv=folds).fit(
             COPIES, CHANCE, groups=PERSON
         )
+
+
+@pytest.mark.parametrize("rows_each", [1, 4])
+def test_a_certificate_on_rows_that_belong_together_gets_a_warning(rows_each):
+    groups = np.arange(len(y)) // rows_each
+    plan = RowPlan.of(TrainingData(X, np.asarray(y), None, groups=groups), None)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        plan.set_aside(0.4, np.random.RandomState(0))
+    named = ["needs independent rows" in str(w.message) for w in caught]
+    assert named == [True] * (rows_each > 1)
