@@ -18,6 +18,11 @@ from ._set import Result
 # A vote that is picked from a front also fits the noise of its folds' correction. For
 # trees of depth 8, new rows are worse by most of a standard error of that correction.
 _LUCK_OF_A_FRONT = Luck(None, 0.7)
+_TOO_FEW_FOR_THE_TEST = (
+    " With confidence, the cause may be too few rows: only a poor model may then pass "
+    "the test. Use more rows. Limits on both Overall('precision') and "
+    "Overall('true_positive_rate') keep such a model from being certified."
+)
 
 
 class TradeOff(NamedTuple):
@@ -144,10 +149,13 @@ def estimates_only(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=["upper_bound", "lower_bound"], errors="ignore")
 
 
-def warn_of_empty_figures(result: Result, tested: bool = False) -> None:
+def warn_of_empty_figures(
+    result: Result, tested: bool = False, own_cure: str = ""
+) -> None:
     """Warn if the figures are a constant predictor's or worse, or leave rates out.
 
-    `tested` says that the model had to pass a certificate's test.
+    `tested` says that the model had to pass a certificate's test. `own_cure` replaces
+    the advice for a constant model.
     """
     selection = result.selection
     rare = selection.minority_share < RARE_SHARE and not selection.has_quota
@@ -158,28 +166,19 @@ def warn_of_empty_figures(result: Result, tested: bool = False) -> None:
         cure = (
             f"Only {selection.minority_share:.1%} of the rows are outside the largest "
             "class, so ignoring them costs little. Make them count for more: use "
-            "loss='balanced_error', or a matrix of costs as loss."
+            "loss='balanced_error', or a matrix as loss in which they cost more."
         )
-    hint = _too_few_for_the_test(selection.minority_share) if tested else ""
+    hint = _TOO_FEW_FOR_THE_TEST if tested else ""
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
             "The chosen model is a constant predictor, or nearly so: it gives almost "
             "all the rows used to choose it the same class. It looks fair only because "
-            f"it decides nothing. {cure}{hint}",
+            f"it decides nothing. {own_cure or cure}{hint}",
             WeakModelWarning,
         )
     _warn_if_worse_than_constant(result, hint)
     for measurement in result.measurements.values():
         measurement.warn()
-
-
-def _too_few_for_the_test(minority_share: float) -> str:
-    return (
-        " With confidence, the cause may be too few rows: only a poor model may then "
-        "pass the test. Use more rows. To make such a fit fail, limit "
-        f"Overall('accuracy') to above {1 - minority_share:.3f}, which is what always "
-        "predicting the commonest class reaches."
-    )
 
 
 def _warn_if_worse_than_constant(result: Result, hint: str) -> None:

@@ -212,7 +212,14 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         self.error_, self.unfairness_ = after.error, after.unfairness
         self.ensemble_error_ = before.error
         self.ensemble_unfairness_ = before.unfairness
-        warn_of_empty_figures(after)
+        cure = ""
+        if self.voting == "refined":
+            cure = (
+                "With voting='refined', the kept trees copy the ensemble, whatever the "
+                "loss. Start from an ensemble that finds each class, as with "
+                "class_weight='balanced', or use voting='soft' with another loss."
+            )
+        warn_of_empty_figures(after, own_cure=cure)
         fairer = after.evaluations.unfairness < before.evaluations.unfairness
         if after.loss >= before.loss and not fairer.any():
             warn(

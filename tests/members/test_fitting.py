@@ -109,3 +109,9 @@ def test_a_rare_class_points_to_the_balanced_error():
         WeakModelWarning, match="0.5% of the rows.*loss='balanced_error'"
     ):
         POAFPruner(forest, max_iter=2, **SEX).fit(X, y)
+    # Refining ignores the loss, so the cure lies in the ensemble.
+    refined = POAFPruner(forest, voting="refined", max_iter=2, **SEX)
+    with pytest.warns(WeakModelWarning, match="class_weight='balanced'"):
+        refined.fit(X, y)
+    refined.set_params(estimator__class_weight="balanced", loss="balanced_error")
+    assert refined.fit(X, y).predict(X)[y].mean() > 0.5

@@ -46,6 +46,7 @@ def test_a_log_of_the_approved_alone_says_that_it_can_show_no_gap():
     approved = by_sex(known[known["said"] == "yes"])
     assert "Everybody here has the decision “yes”" in approved.findings[0]
     assert "may still differ in precision" in approved.findings[0]
+    assert "cannot tell" not in " ".join(approved.findings)
     counted = by_sex(known.assign(n=(known["said"] == "yes") * 3), counts="n")
     assert "Everybody here has the decision “yes”" in counted.findings[0]
     assert by_sex(known).findings[0].endswith("which is a benefit.")

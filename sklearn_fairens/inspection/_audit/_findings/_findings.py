@@ -72,13 +72,15 @@ class Findings:
         method = self.method
         gaps = GapFindings(method, self.evidence, self.tables)
         attributes = list(dict.fromkeys(name for name, _ in self.tables))
+        # If everybody is selected, no number of rows could show a gap.
+        in_doubt = [] if list(method.decided) == [method.positive_class] else attributes
         return [
             " ".join(_scope(method)),
             *self._gaps(gaps),
             *self._changes(),
             *verdicts(self.audit.limits, self.audit.left_out, method),
             *self._scores(),
-            *(text for name in attributes for text in gaps.undecided(name)),
+            *(text for name in in_doubt for text in gaps.undecided(name)),
             *(text for name in attributes for text in gaps.too_small(name)),
             *about_left_out(self.audit.left_out, attributes, method),
             *_like_unknown(method),
