@@ -172,8 +172,8 @@ def warn_of_empty_figures(
     if is_constant(result.confusion.sum(axis=0), selection.minority_share, rare):
         warn(
             "The chosen model is a constant predictor, or nearly so: it gives almost "
-            "all the rows used to choose it the same class. It looks fair only because "
-            f"it decides nothing. {own_cure or cure}{hint}",
+            "all the rows used to choose it the same class. Such a model looks fair "
+            f"because it hardly decides anything. {own_cure or cure}{hint}",
             WeakModelWarning,
         )
     _warn_if_worse_than_constant(result, hint)

@@ -160,7 +160,7 @@ def _missing_error(name: Any) -> ValueError:
     return ValueError(
         f"The column {name!r} has missing values (None, NaN or pd.NA) or infinities, "
         "so some rows belong to no group. Drop those rows, or fill them with a value "
-        "of their own, such as 'unknown'."
+        "such as 'unknown', which then counts as a group like any other."
     )
 
 

@@ -216,8 +216,9 @@ class BasePruner(MetaEstimatorMixin, BaseVote, metaclass=ABCMeta):
         if self.voting == "refined":
             cure = (
                 "With voting='refined', the kept trees copy the ensemble, whatever the "
-                "loss. Start from an ensemble that finds each class, as with "
-                "class_weight='balanced', or use voting='soft' with another loss."
+                "loss. If a class is rare, start from trees that have both "
+                "class_weight='balanced' and large leaves (min_samples_leaf=20), and "
+                "prune them with loss='balanced_error'."
             )
         warn_of_empty_figures(after, own_cure=cure)
         fairer = after.evaluations.unfairness < before.evaluations.unfairness

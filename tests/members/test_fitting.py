@@ -113,5 +113,6 @@ def test_a_rare_class_points_to_the_balanced_error():
     refined = POAFPruner(forest, voting="refined", max_iter=2, **SEX)
     with pytest.warns(WeakModelWarning, match="class_weight='balanced'"):
         refined.fit(X, y)
-    refined.set_params(estimator__class_weight="balanced", loss="balanced_error")
+    forest.set_params(class_weight="balanced", min_samples_leaf=20)
+    refined.set_params(loss="balanced_error")
     assert refined.fit(X, y).predict(X)[y].mean() > 0.5

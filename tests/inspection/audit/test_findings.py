@@ -130,9 +130,8 @@ def test_a_gap_that_passes_only_a_single_test_is_told_apart():
     cells = {f"g{i}": (500, 1000) for i in range(9)} | {"low": (450, 1000)}
     result = of_cells(cells, reference="g0")
     assert result.by_group.loc[("group", "low"), "p_value"] < 0.05 and not gaps(result)
-    assert "“low”, the gap would pass a single test, but this audit makes 9" in repr(
-        result
-    )
+    words = "would be significant in a single test, but this audit makes 9"
+    assert f"“low”, the gap {words}" in " ".join(result.findings)
 
 
 def test_rounding_keeps_a_ratio_on_its_side_of_four_fifths():

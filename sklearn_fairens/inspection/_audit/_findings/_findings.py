@@ -167,8 +167,8 @@ def _never_decided(method: AuditMethod) -> Iterator[str]:
     if len(method.decided) == 1:
         yield (
             f"Everybody here has the decision {quoted(method.decided[0])}, so these "
-            "rows can show no gap in the decisions. That a limit on such a gap is met "
-            "then says nothing."
+            "rows can show no gap in the decisions, nor in the false positive or false "
+            "negative rates. That a limit on such a gap is met then says nothing."
         )
         if method.classes[1:] and method.decided[0] == method.positive_class:
             yield (

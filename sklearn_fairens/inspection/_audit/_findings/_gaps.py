@@ -202,9 +202,9 @@ class GapFindings:
             )
         if alone := [t for t in tests if t.p_value <= 1 - self.method.confidence]:
             yield (
-                f"for {listing(map(group_name, alone))}, the gap would pass a single "
-                f"test, but this audit makes {self.evidence.n_tests:,}, and among so "
-                "many, chance alone can do that."
+                f"for {listing(map(group_name, alone))}, the gap would be significant "
+                f"in a single test, but this audit makes {self.evidence.n_tests:,}, "
+                "and among so many, chance alone can do that."
             )
 
     def too_small(self, attribute: Any) -> Iterator[str]:
