@@ -20,6 +20,9 @@ from ._set import Result, SelectionSet
 _MARGINS = 3
 # Steps from there to the limits: each a quarter of a margin, which costs little loss.
 _STEPS = 12
+# No candidate aims at less than this share of the allowed unfairness, just under one
+# step. The nearest model to no gap at all often selects nearly everybody, and passes.
+_LEAST_SHARE = 0.08
 Model = TypeVar("Model")
 
 
@@ -82,8 +85,14 @@ class Certifier:
     def path(self, result: Result) -> list[dict[Objective, float]]:
         """Return what each candidate aims at, from `aims` up to the limits."""
         aims, limits = self.aims(result), self.selection.goal.max_unfairness
+
+        def aim(objective: Objective, step: float) -> float:
+            first, allowed = aims[objective], limits[objective]
+            least = (1 - _LEAST_SHARE) * objective.best + _LEAST_SHARE * allowed
+            return max(first + step * (allowed - first), least)
+
         return [
-            {o: aims[o] + step * (allowed - aims[o]) for o, allowed in limits.items()}
+            {objective: aim(objective, step) for objective in limits}
             for step in np.linspace(0, 1, _STEPS + 1)
         ]
 

@@ -384,6 +384,17 @@ def test_a_certificate(use_attribute):
     assert table["estimate"].iloc[0] < table["upper_bound"].iloc[0] <= 0.1
     assert table["estimate"].iloc[1] > table["lower_bound"].iloc[1] >= 0.55
     assert -0.1 < max(excess(limit, model) for limit in limits) < 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hard_test_is_not_passed_by_selecting_nearly_everybody(seed):
+    rows = make_biased_classification(3000, random_state=seed)
+    limit = Difference("true_positive_rate", by="sex") <= 0.03
+    linear = LogisticRegression(solver="newton-cholesky")
+    model = FairDecisionClassifier(linear, limits=[limit], confidence=0.95)
+    with pytest.warns(UnmetLimitWarning):
+        model.fit(*rows)
+    assert model.score(X_new, y_new) > 0.7
     with pytest.warns(UnmetLimitWarning, match="could not be certified"):
         failed = model.with_limits([PARITY <= 0.01, Overall("selection_rate") <= 0.9])
     assert not failed.limits_["met"].any()

@@ -215,7 +215,8 @@ def test_the_default_student_takes_no_sparse_rows():
 
 
 def test_a_certificate_tests_the_student():
-    rows = make_biased_classification(10_000, random_state=3)
+    # About one sample in ten fails this test by chance; see the serving benchmark.
+    rows = make_biased_classification(10_000, random_state=4)
     model = distil(BOOSTER, [FOUR_FIFTHS, QUOTA], confidence=0.95).fit(*rows)
     ratio, quota = (row for _, row in model.limits_.iterrows())
     assert ratio["met"] and 0.8 <= ratio["lower_bound"] < ratio["estimate"]

@@ -113,7 +113,7 @@ class GapFindings:
             lower, upper = row[f"{name}_lower"], row[f"{name}_upper"]
             text += f" {interval(ratio(lower), ratio(upper), method)}"
             if is_shown and lower <= 1 <= upper:
-                text = f"{text[:-1]}, which errs on the wide side)"
+                text = f"{text[:-1]}, which is more cautious than the test)"
         return text + four_fifths(test, test.ratio, method) * is_shown
 
     def _is_past_four_fifths(self, test: Comparison) -> bool:
