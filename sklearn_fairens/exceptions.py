@@ -107,7 +107,7 @@ class UnmetLimitWarning(FairnessWarning):
     from another model. See :doc:`/limits`.
 
     With `confidence`, a limit is certified only if a test on rows set aside shows that
-    it holds. If the test fails, the most cautious candidate is returned, and no limit
+    it holds. If the test fails, the first model tested is returned, and no limit
     is marked as met. The limits may still hold, on too few rows to show it. Don't refit
     on the same data until the test passes: you would be choosing a lucky test, and the
     confidence would no longer apply. See :doc:`/certificates`.

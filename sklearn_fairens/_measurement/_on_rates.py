@@ -287,7 +287,8 @@ class RateMeasurement(Measurement):
         first, second = groups.levels[pair].tolist()
         words = (
             f", and among the {kind} of {in_words(groups.name)} the gap is widest "
-            f"between {first!r} and {second!r}, which make up {shares[0]:.1%} and "
+            f"between {first!r} (a rate of {widest[pair[0]]:.3g}) and {second!r} "
+            f"({widest[pair[1]]:.3g}), which make up {shares[0]:.1%} and "
             f"{shares[1]:.1%} of those rows"
         )
         # min_share keeps the reference, and must leave two groups to compare.

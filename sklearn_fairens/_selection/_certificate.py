@@ -135,7 +135,8 @@ class Certifier:
         warn(
             f"The limits could not be certified with confidence {self.confidence} on "
             f"the {self.selection.perturbed.n_rows} rows set aside for the test. The "
-            "most cautious candidate model is kept, and no limit is marked as met. "
+            "first model that was tested is kept, but it may break the limits, in "
+            "either direction, so none is marked as met. "
             f"{why} Note that the guarantee holds for one attempt: if you refit or "
             "change the limits on the same data until they pass, you are choosing a "
             "lucky test, and the confidence no longer applies. After a change, fit on "

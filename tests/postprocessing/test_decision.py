@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+import re
 import warnings
 
 import numpy as np
@@ -357,7 +358,9 @@ def test_min_share_is_not_advised_for_a_group_that_must_stay(others, reference):
     with pytest.warns(UserWarning) as caught:
         decider(limit, use_attribute=True).fit(rows, y)
     (unmet,) = (str(w.message) for w in caught if w.category is UnmetLimitWarning)
-    assert "the gap is widest" in unmet and "min_share" not in unmet
+    assert "min_share" not in unmet
+    # The lone row of group 2 is either selected or not.
+    assert re.search(r" 2 \((a rate of )?[01]\)", unmet)
 
 
 @pytest.mark.parametrize(
@@ -394,7 +397,7 @@ def test_a_hard_test_is_not_passed_by_selecting_nearly_everybody(seed):
     model = FairDecisionClassifier(linear, limits=[limit], confidence=0.95)
     with pytest.warns(UnmetLimitWarning):
         model.fit(*rows)
-    assert model.score(X_new, y_new) > 0.7
+    assert model.score(X_new.drop(columns="dept"), y_new) > 0.7
     with pytest.warns(UnmetLimitWarning, match="could not be certified"):
         failed = model.with_limits([PARITY <= 0.01, Overall("selection_rate") <= 0.9])
     assert not failed.limits_["met"].any()
