@@ -203,6 +203,8 @@ def test_a_limit_says_which_of_the_audits_settings_it_ignores():
         Ratio("selection_rate", by="group") >= 0.5,
         Difference("selection_rate", by="group", given="month", **options) <= 0.2,
     ]
+    two = {key: counts for key, counts in cells.items() if key[1] != "c"}
+    assert "every two" not in " ".join(of_cells(two, limits=limits, **options).findings)
     without_tiny = of_cells(cells, limits=limits, **options)
     assert "groups of under 2%" not in " ".join(without_tiny.findings)
     result = of_cells(cells | tiny, limits=limits, **options)

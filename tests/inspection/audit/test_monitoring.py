@@ -307,7 +307,7 @@ def test_the_worst_stratum_may_be_luck_while_another_breaks_the_limit():
     }
     text = repr(of_cells(cells, limits=Ratio("selection_rate", each="month") >= 0.8))
     assert "month 1, the worst, though chance could explain" in text
-    assert "it is broken in month 2." in text
+    assert "it is broken in month 2." in text and "may be broken in others" in text
 
 
 @long_only

@@ -126,6 +126,10 @@ def _in_strata(
     )
     if strata.broken:
         yield f"The data show that it is broken in {named(strata.broken)}."
+        yield (
+            f"That allows for testing many {plural(name)} at once, so it may be "
+            "broken in others too."
+        )
     if strata.lacking:
         yield (
             f"Not all groups can be compared in {named(strata.lacking)}, as one has no "
@@ -141,7 +145,10 @@ def _ignored(
         return
     names, ways = criterion.attribute_names, []
     own = [joined(names), f"{joined(names)} (weighting)"] if names else None
-    has_reference = any(own is None or name in own for name in method.named_reference)
+    # With two groups there is one comparison, whichever is the reference.
+    pairs = [sample.attribute for sample in method.samples if not sample.groups[2:]]
+    referenced = [name for name in method.named_reference if name not in pairs]
+    has_reference = any(own is None or name in own for name in referenced)
     if has_reference and criterion.reference is None:
         ways.append("compares every two groups, and not each with the reference")
     if method.given and not criterion.stratum_names:
