@@ -248,3 +248,12 @@ def test_the_month_is_not_blamed_for_an_unknown_group():
     assert "4,000 because the group is unknown" in " ".join(
         of_cells(cells, unknown="Unknown").findings
     )
+
+
+def test_an_undecided_limit_on_each_month_says_why_its_interval_is_wider():
+    cells = {(m, g): (60, 200) for m in range(12) for g in "fm"} | {(0, "f"): (28, 200)}
+    limit = Ratio("selection_rate", by="group", each="month") >= 0.8
+    result = of_cells(cells, limits=[limit])
+    assert "wider than one month's own" in " ".join(result.findings)
+    own = result.by_stratum.xs("f", level="group")["selection_rate_ratio_upper"].iloc[0]
+    assert own < result.limits["upper"].item()

@@ -68,7 +68,7 @@ def verdicts(
             f"{_VERDICTS[row.verdict]}: {limit_in_words(limit, method)}.",
             _estimate(limit, row, method),
             *([_pair_in_words(pair)] if pair else []),
-            *(_in_strata(limit.criterion, strata, own, method) if strata else ()),
+            *(_in_strata(limit, row.verdict, strata, own, method) if strata else ()),
             *_ignored(limit.criterion, left_out, method),
         ]
         if reasons := not_compared(own):
@@ -94,8 +94,13 @@ def _pair_in_words(pair: GroupPair) -> str:
 
 
 def _in_strata(
-    criterion: Any, strata: LimitStrata, left_out: pd.DataFrame, method: AuditMethod
+    limit: Limit,
+    verdict: str,
+    strata: LimitStrata,
+    left_out: pd.DataFrame,
+    method: AuditMethod,
 ) -> Iterator[str]:
+    criterion: Any = limit.criterion
     name = joined(criterion.stratum_names)
 
     def named(some: list[Any]) -> str:
@@ -129,6 +134,11 @@ def _in_strata(
         yield (
             f"That allows for testing many {plural(name)} at once, so it may be "
             "broken in others too."
+        )
+    elif verdict == "cannot tell":
+        yield (
+            f"The interval allows for testing many {plural(name)} at once, so it can "
+            f"be wider than one {name}'s own."
         )
     if strata.lacking:
         yield (
