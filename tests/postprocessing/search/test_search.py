@@ -214,7 +214,7 @@ def test_a_constant_is_returned_only_where_the_rows_could_do_better():
     X["score"] = X["x0"] + X["proxy"] > 0
     parity = Difference("selection_rate")
     with pytest.warns(
-        WeakModelWarning, match="nearly everybody one .* between 0 and 1"
+        WeakModelWarning, match="nearly everybody one .* between 0 .* and 1 "
     ):
         model = rule(parity <= 0.01, use_attribute=True).fit(X, y)
     assert model.limits_["met"].all() and not np.ptp(model.predict(X))
