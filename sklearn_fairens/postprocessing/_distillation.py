@@ -397,8 +397,7 @@ class FairDistillationClassifier(BasePostprocessor):
             certifier = finder.certifier(self.confidence)
             aside = take_rows(X, certifier.selection.perturbed.rows)
             # A test's margin depends on the rates, which a quota can move far.
-            alike = finder.solver.solve(goal, allows_constant=False).result
-            path = certifier.path(alike)[::_PATH_STRIDE]
+            path = certifier.path(teaching.within_limits.result)[::_PATH_STRIDE]
             return certifier.certify(
                 constraints,
                 teaching.candidates(path, self.max_iter),
@@ -431,8 +430,7 @@ class FairDistillationClassifier(BasePostprocessor):
         asked = taught = cheapest_class(scores.costs(choice.teacher))
         if self.confidence is not None:
             # To pass the test, the student was taught a stricter rule than was asked.
-            rule = finder.solver.solve(finder.whole.goal, allows_constant=False).rule
-            asked = cheapest_class(scores.costs(rule))
+            asked = cheapest_class(scores.costs(teaching.within_limits.rule))
         weights = finder.whole.rows.weights[rows]
         self.agreement_ = float(divide(weights @ (own == asked), weights.sum()))
         warn_of_poor_copy(own, asked, taught, self.classes_)

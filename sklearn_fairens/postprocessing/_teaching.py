@@ -127,6 +127,11 @@ class Teaching:
     # The last student of a rule's decisions, from which the next search goes on.
     _last: Student | None = field(default=None, init=False)
 
+    @cached_property
+    def within_limits(self) -> CandidateRule:
+        """The teacher's best rule for the user's limits, and not a certificate's."""
+        return self.finder.solver.solve(self.finder.whole.goal, allows_constant=False)
+
     def candidates(
         self, path: list[dict[Objective, float]], max_fits: int
     ) -> Iterator[StudentChoice]:

@@ -68,7 +68,11 @@ def verdicts(
             f"{_VERDICTS[row.verdict]}: {limit_in_words(limit, method)}.",
             _estimate(limit, row, method),
             *([_pair_in_words(pair)] if pair else []),
-            *(_in_strata(limit, row.verdict, strata, own, method) if strata else ()),
+            *(
+                _in_strata(limit.criterion, row.verdict, strata, own, method)
+                if strata
+                else ()
+            ),
             *_ignored(limit.criterion, left_out, method),
         ]
         if reasons := not_compared(own):
@@ -94,13 +98,12 @@ def _pair_in_words(pair: GroupPair) -> str:
 
 
 def _in_strata(
-    limit: Limit,
+    criterion: Any,
     verdict: str,
     strata: LimitStrata,
     left_out: pd.DataFrame,
     method: AuditMethod,
 ) -> Iterator[str]:
-    criterion: Any = limit.criterion
     name = joined(criterion.stratum_names)
 
     def named(some: list[Any]) -> str:
